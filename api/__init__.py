@@ -1,0 +1,1 @@
+"""Likelihood inference for scalar diffusions, derived from the drift and diffusion formulas."""

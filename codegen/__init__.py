@@ -1,0 +1,1 @@
+"""Expressions in, the text of a module out."""

@@ -1,0 +1,1 @@
+"""Modules generated for the papers' models by scripts/regenerate.py. Never edit them."""

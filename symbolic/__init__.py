@@ -1,0 +1,1 @@
+"""The mathematics, in sympy: formulas in, densities as shared subexpressions out."""
