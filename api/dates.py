@@ -1,0 +1,113 @@
+"""Dates as people write them. Each is respelt as ISO 8601, so that pandas never has to guess."""
+
+import datetime
+import re
+from collections.abc import Callable, Sequence
+
+import pandas as pd
+
+from lamperti.runtime.errors import DataError
+
+_NAMES = "january february march april may june july august september october november december"
+_MONTHS = {name[:n]: f"{i:02}" for i, name in enumerate(_NAMES.split(), 1) for n in (3, 4, 9)}
+_MONTHS |= {form.format(i): f"{i:02}" for i in range(1, 13) for form in ("{}", "{:02}", "m{}", "m{:02}")}
+_MONTHS |= {"q1": "01", "q2": "04", "q3": "07", "q4": "10"}
+
+CLOCK = re.compile(
+    r"(\d\d?):(\d\d)(?::(\d\d(?:[.,]\d+)?))?\s*([ap]m)?\s*(z|utc|gmt|[+-]\d\d(?::?\d\d)?)?", re.IGNORECASE
+)
+_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d:\d\d(?:\.\d+)?)?")
+_DAY_AND_MONTH = re.compile(r"(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d{4}|\d\d)")
+_COMPACT = re.compile(r"((?:1[89]|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)?")
+_BEFORE_CLOCK = re.compile(r"(.*?\d)(?:t|,?\s+)(\d\d?:.*)")
+_FILLER = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(?:st|nd|rd|th)\b")
+
+_Fields = tuple[str, str, str, str, bool]  # year, month, day, clock, whether day and month may be swapped
+
+
+def is_date(text: str) -> bool:
+    """Whether the text is spelt like a date; the day itself may not exist."""
+    return _fields(text) is not None
+
+
+def parse_dates(
+    texts: Sequence[str], order: str | None, where: Callable[[int], str], remedy: str
+) -> pd.DatetimeIndex:
+    """Parse stripped texts. `where(i)` locates texts[i]; `remedy` says how to give the day/month order."""
+    spelt, swappable = list(texts), []
+    for i, text in enumerate(texts):
+        if _ISO.fullmatch(text):
+            continue
+        if (fields := _fields(text)) is None:
+            raise DataError(f"{where(i)}: {text!r} is not a date. Write it like 2024-01-31.")
+        year, month, day, clock, unsettled = fields
+        spelt[i] = f"{year}-{month}-{day}{clock}"
+        if unsettled and month != day:
+            swappable.append(i)
+    if order is None and swappable:
+        proof = next((spelt[i] for i in swappable if spelt[i][5:7] > "12" or spelt[i][8:10] > "12"), None)
+        if proof is None:
+            i = swappable[0]
+            raise DataError(
+                f"{where(i)}: {texts[i]!r} may have the day or the month first, and no other date settles "
+                f"it. {remedy}"
+            )
+        order = "dmy" if proof[5:7] > "12" else "mdy"
+    if order == "dmy":
+        for i in swappable:
+            text = spelt[i]
+            spelt[i] = f"{text[:4]}-{text[8:10]}-{text[5:7]}{text[10:]}"
+
+    zoned = [len(text) > 19 and ("+" in text or "-" in text[19:]) for text in spelt]
+    if any(zoned) and not all(zoned):
+        i = zoned.index(not zoned[0])
+        raise DataError(f"{where(i)}: {texts[i]!r}: only some dates have a time zone. Give all one, or none.")
+    dates = pd.to_datetime(spelt, format="ISO8601", errors="coerce", utc=any(zoned))
+    if dates.hasnans:
+        i = int(dates.isna().argmax())
+        problem = f"{where(i)}: {texts[i]!r} is not a valid date"
+        if i in swappable:
+            first = "day" if order == "dmy" else "month"
+            raise DataError(f"{problem} with the {first} first. Write all dates in one order. {remedy}")
+        raise DataError(f"{problem}. Correct it.")
+    return dates
+
+
+def _fields(text: str) -> _Fields | None:
+    text, clock = text.lower(), ""
+    if ":" in text and (parts := _BEFORE_CLOCK.fullmatch(text)):
+        if not (time := CLOCK.fullmatch(parts[2])):
+            return None
+        text, clock = parts[1], _iso_clock(*time.groups(""))
+    if match := _DAY_AND_MONTH.fullmatch(text):
+        month, day, year = match.groups()
+        return _full_year(year), month.zfill(2), day.zfill(2), clock, True
+    if match := _COMPACT.fullmatch(text):
+        return match[1], match[2], match[3] or "01", clock, False
+    words = re.findall(r"[qm]?\d+|[^\W\d]+", _FILLER.sub("", text))
+    if len(words) not in (2, 3) or re.fullmatch(r"[\W\d]*,[\W\d]*|\W*\d+[.\s']+\d+\W*|.*[;|\t].*", text):
+        return None  # the pattern is of numbers, and of cells not yet split
+    first, second, last = words[0], words[1], words[-1]
+    if len(first) == 4 and first.isdigit():
+        year, month, day = first, second, last if len(words) == 3 else "1"
+    elif len(words) == 2 and (len(last) == 4 or not first.isdigit()):
+        year, month, day = last, first, "1"
+    elif len(words) == 3 and first.isdigit() != second.isdigit():
+        year, month, day = (last, second, first) if first.isdigit() else (last, first, second)
+    else:
+        return None
+    if month not in _MONTHS or not re.fullmatch(r"(\d\d){1,2} \d\d?", f"{year} {day}"):
+        return None
+    return _full_year(year), _MONTHS[month], day.zfill(2), clock, False
+
+
+def _full_year(year: str) -> str:
+    """Observations lie in the past, so 62 is 1962 and not, as strptime has it, 2062."""
+    if len(year) == 4:
+        return year
+    return ("20" if 2000 + int(year) <= datetime.date.today().year + 1 else "19") + year
+
+
+def _iso_clock(hour: str, minute: str, second: str, half: str, zone: str) -> str:
+    hours = int(hour) % 12 + 12 * (half == "pm") if half else int(hour)
+    return f" {hours:02}:{minute}:{second.replace(',', '.') or '00'}{'+00:00' if zone.isalpha() else zone}"
