@@ -3,6 +3,7 @@
 import datetime
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 import pandas as pd
 
@@ -71,6 +72,22 @@ def parse_dates(
             raise DataError(f"{problem} with the {first} first. Write all dates in one order. {remedy}")
         raise DataError(f"{problem}. Correct it.")
     return dates
+
+
+def parse_labels(labels: pd.Index, order_only: bool) -> pd.DatetimeIndex | None:
+    """Labels as dates, or None if they are other text. With `order_only`, only their order has to be sure."""
+    if not any(isinstance(label, str) and is_date(label.strip()) for label in labels[:3]):
+        return None
+    texts, where = [str(label).strip() for label in labels], "position {}".format
+    remedy = "Convert the dates with pandas.to_datetime(..., format=...)."
+    try:
+        return parse_dates(texts, None, where, remedy)
+    except DataError as error:
+        with suppress(DataError):
+            readings = [parse_dates(texts, order, where, remedy) for order in ("mdy", "dmy")]
+            if order_only and len({dates[0] < dates[-1] for dates in readings}) == 1:
+                return max(readings, key=lambda d: d.is_monotonic_increasing or d.is_monotonic_decreasing)
+        raise error
 
 
 def _fields(text: str) -> _Fields | None:

@@ -29,7 +29,10 @@ _NUMBER = {  # by decimal mark; the other mark may group thousands
     for mark, other in (".,", ",.")
 }
 _PLAIN = str.maketrans("−–’\u00a0\u202f", "--'  ", "$€£¥%")
-_SUMMARY = re.compile(r"(?:grand |sub)?total|sum|average|mean", re.IGNORECASE)
+_COMMENT = re.compile(r"#(?: |$)")
+_ASIDE = re.compile(r"#(?: |$)|(?:(?:grand |sub)?total|sum|average|mean):?$", re.IGNORECASE)
+# A spoilt date or number in the first or last row must be reported, not taken for a title or a footnote.
+_SPOILT = re.compile(r"[+-]?\d+[-/.,]\w*\d[\d\W]*\w?|\D*\d+[.,．]\d+|#[A-Z/0]+[!?]|(?i:[+-]?inf(?:inity)?)")
 _Item = TypeVar("_Item")
 
 
@@ -126,6 +129,11 @@ def _separator(lines: list[str], decimal: str | None) -> str:
         )
 
     best = max("\t;|, ", key=understood)
+    if (
+        best == " "
+        and sum(_is_number(line) and " " not in line.strip() for line in sample) >= len(sample) / 2
+    ):
+        return "\t"  # one column, with words here and there
     if best in ", " and sum(map(_is_number, sample)) > len(sample) / 2:
         # Is 4,06 one number or two? The line above the numbers tells.
         start = next(i for i, line in enumerate(filled) if _is_number(line))
@@ -138,38 +146,29 @@ def _table(lines: list[str], wanted: str | None, decimal: str | None) -> _Table:
     """Find the data between the titles and the footnotes, and the header above it."""
     separator = _separator(lines, decimal)
     rows = _split(lines, separator)
-    sample = [cells for _, cells in _sample(rows) if any(_is_number(c) or is_date(c) for c in cells)]
-    if not sample:
-        raise DataError("holds no column of numbers. Expected delimited text with one observation a line.")
+    sample = [cells for _, cells in _sample(rows) if not _ASIDE.match(cells[0])]
+    sample = [cells for cells in sample if any(_is_number(cell) or is_date(cell) for cell in cells)]
     numbers = Counter(j for cells in sample for j, cell in enumerate(cells) if _is_number(cell))
+    if not numbers:
+        raise DataError("holds no column of numbers. Expected delimited text with one observation a line.")
     dates = Counter(j for cells in sample for j, cell in enumerate(cells) if is_date(cell))
-    dated = sorted(j for j in dates if dates[j] > len(sample) / 2 and set(numbers) - {j})  # 20240131 is both
-    key = min(dated or [j for j in numbers if 2 * numbers[j] > max(numbers.values())] or dates)
+    dated = sorted(
+        j for j in dates if dates[j] >= len(sample) / 2 and set(numbers) != {j}
+    )  # 20240131 is both
+    key = min(dated or [j for j in numbers if 2 * numbers[j] > max(numbers.values())])
 
-    def is_data(cells: list[str]) -> bool:
-        cell = cells[key] if key < len(cells) else ""
-        if _SUMMARY.fullmatch(cells[0].rstrip(":")) or cells[0].startswith("# "):
-            return False
-        # A mistyped date or number counts, so that it is reported and not taken for a title.
-        mistyped = re.fullmatch(r"[+-]?\d+[-/.,]\w*\d[\d\W]*\w?", cell) is not None
-        if dated:
-            return is_date(cell) or mistyped
-        return _is_number(cell) or mistyped or cell.lower() in MISSING - {""} or cells == [""]
-
-    start = next((i for i, (_, cells) in enumerate(rows) if is_data(cells)), None)
-    if start is None:
-        raise DataError("holds no rows of data. Expected delimited text with one observation a line.")
-    stop = next(i for i in range(len(rows), 0, -1) if is_data(rows[i - 1][1]))
+    start, stop = _extent([cells for _, cells in rows], key, bool(dated))
     width = Counter(map(len, sample)).most_common(1)[0][0]
     header = _header([cells for _, cells in rows[:start]], width, wanted)
-    body = [row for row in rows[start:stop] if row[1] != header and not row[1][0].startswith("# ")]
+    body = [row for row in rows[start:stop] if row[1] != header and not _COMMENT.match(row[1][0])]
     if separator == " " and len(header) > width:
         if width - len(dated) > 1:
             raise DataError(
                 f"the header has {len(header)} words for {width} columns. Quote names with spaces."
             )
         header = [*header[: width - 1], " ".join(header[width - 1 :])]
-    width = len(header) or width
+    width = max(len(header) or width, max(dated, default=0) + 1)
+    header += [""] * (width - len(header))
     for line, cells in body:
         if len(cells) != width:
             # Between spaces an empty cell leaves no trace, so nothing says which one is absent.
@@ -181,7 +180,33 @@ def _table(lines: list[str], wanted: str | None, decimal: str | None) -> _Table:
             cells += [""] * (width - len(cells))
     commas = separator == ";" or any("," in cell and _is_number(cell) for cells in sample for cell in cells)
     columns = [[cells[j] for _, cells in body] for j in range(width)]
-    return _Table(header or [""] * width, columns, [line for line, _ in body], dated, not commas)
+    return _Table(header, columns, [line for line, _ in body], dated, not commas)
+
+
+def _extent(rows: list[list[str]], key: int, dated: bool) -> tuple[int, int]:
+    """Where the data start and stop, judged by the key column: the dates, or else the first of numbers."""
+
+    def is_data(i: int) -> bool:
+        if key >= len(rows[i]) or _ASIDE.match(rows[i][0]):
+            return False
+        cell, beside_number = rows[i][key], any(map(_is_number, rows[i][key + 1 :]))
+        if _SPOILT.fullmatch(cell):
+            return True
+        if dated:
+            return is_date(cell) or (beside_number and re.search(r"\D\d{4}\b|\b\d{4}\D", cell) is not None)
+        below_full_row = i > 0 and len(rows[i - 1]) == len(rows[i]) and bool(rows[i - 1][-1])
+        return _is_number(cell) or (cell.lower() in MISSING and beside_number and below_full_row)
+
+    def is_missing(i: int) -> bool:
+        return not dated and 0 <= i < len(rows) and all(cell.lower() in MISSING for cell in rows[i])
+
+    start = next(filter(is_data, range(len(rows))))
+    stop = next(filter(is_data, reversed(range(len(rows))))) + 1
+    while is_missing(start - 1):
+        start -= 1
+    while is_missing(stop):
+        stop += 1
+    return start, stop
 
 
 def _header(above: list[list[str]], width: int, wanted: str | None) -> list[str]:

@@ -147,14 +147,13 @@ def _present(values: NDArray[Any], labels: Any) -> Integers | None:
 def _clock(times: Any, index: Any, n: int, order_only: bool) -> tuple[Any, Any]:
     """One number, datetime64 or timedelta64 per row (None if there are no times), and the rows' labels."""
     if times is None:
-        dates = None if index is None else _dates(index, order_only)
-        return dates, index if dates is None else dates
+        return (None if index is None else _dates(index, order_only)) or (None, index)
     clock = times if _is_pandas(times, "Series", "Index") else _column(times, "times")
     if len(clock) != n:
         raise DataError(f"times has {len(clock)} entries for {n} observations. Give one time for each.")
-    if clock.dtype.kind not in "iufmM" or getattr(clock.dtype, "tz", None):
-        dates = _dates(clock, order_only)
-        clock = clock if dates is None else dates
+    plain = isinstance(clock.dtype, np.dtype) and clock.dtype.kind in "iufmM"
+    if not plain and (dates := _dates(clock, order_only)):
+        return dates
     clock = _durations(np.asarray(clock))
     if clock.dtype.kind == "M":
         clock = clock.astype(np.promote_types(clock.dtype, "M8[D]"))  # months and years differ in length
@@ -165,8 +164,8 @@ def _clock(times: Any, index: Any, n: int, order_only: bool) -> tuple[Any, Any]:
     return clock, index
 
 
-def _dates(stamps: Any, order_only: bool) -> Any:
-    """The stamps as datetime64, in UTC if they have a time zone; None if they are not dates."""
+def _dates(stamps: Any, order_only: bool) -> tuple[Any, Any] | None:
+    """The stamps as datetime64, both in UTC and by the local clock; None if they are not dates."""
     import pandas as pd
 
     index = pd.Index(stamps)
@@ -181,24 +180,13 @@ def _dates(stamps: Any, order_only: bool) -> Any:
     if isinstance(index, pd.PeriodIndex):
         index = index.to_timestamp()
     if not isinstance(index, pd.DatetimeIndex):
-        from lamperti.dates import is_date, parse_dates
+        from lamperti.dates import parse_labels
 
-        if not any(isinstance(text, str) and is_date(text.strip()) for text in index[:3]):
+        if (parsed := parse_labels(index, order_only)) is None:
             return None
-        texts, where = [str(text).strip() for text in index], "position {}".format
-        remedy = "Convert the dates with pandas.to_datetime(..., format=...)."
-        try:
-            index = parse_dates(texts, None, where, remedy)
-        except DataError:
-            if not order_only:
-                raise
-            parse_dates(texts, "mdy", where, remedy)  # raises unless the day/month order was the only doubt
-            readings = [parse_dates(texts, order, where, remedy) for order in ("mdy", "dmy")]
-            rising = {dates[0] < dates[-1] for dates in readings}
-            if len(rising) > 1:
-                raise
-            index = max(readings, key=lambda d: d.is_monotonic_increasing or d.is_monotonic_decreasing)
-    return index.values
+        index = parsed
+    local = index.tz_localize(None).to_numpy()
+    return local if index.tz is None else index.tz_convert(None).to_numpy(), local
 
 
 def _durations(array: NDArray[Any]) -> NDArray[Any]:
