@@ -1,0 +1,13 @@
+"""One file per transition density, each with a function `log_density(step, order)`."""
+
+from collections.abc import Callable
+from importlib import import_module
+
+import sympy as sp
+
+from lamperti.symbolic.step import Step
+
+
+def density(method: str) -> Callable[[Step, int], sp.Expr]:
+    function: Callable[[Step, int], sp.Expr] = import_module(f"{__name__}.{method.replace('-', '_')}").log_density
+    return function

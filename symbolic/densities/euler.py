@@ -1,0 +1,13 @@
+"""The density of the Euler scheme: (11) of Jeong and Park."""
+
+import sympy as sp
+
+from lamperti.symbolic.step import DT, X0, X1, Step
+
+
+def log_density(step: Step, order: int) -> sp.Expr:
+    """The Euler scheme's Gaussian log density."""
+    surprise = step.let("surprise", step.let("dx", X1 - X0) - DT * step.start("mu", step.mu))
+    shock = step.let("shock", surprise * step.start("inverse_sigma", step.sheet.power(step.sigma, -1)))
+    log_sigma = step.start("log_sigma", step.sheet.log(step.sigma))
+    return -(shock**2) / (2 * DT) - log_sigma - sp.log(2 * sp.pi * DT) / 2

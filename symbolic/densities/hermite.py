@@ -1,0 +1,41 @@
+"""Aït-Sahalia's expansion in its log form: (F.1) of Aït-Sahalia and Mykland, for any drift and diffusion."""
+
+from collections import defaultdict
+
+import sympy as sp
+
+from lamperti.symbolic.series import Lambda, M, log_coefficient
+from lamperti.symbolic.step import DT, Step
+from lamperti.symbolic.transform import Lamperti
+
+
+def log_density(step: Step, order: int) -> sp.Expr:
+    """Aït-Sahalia's series for the log density, through dt**order."""
+    y = Lamperti(step)
+    leading = y.log_leading_term()
+    if order == 0:
+        return leading
+    integrand = sp.Add(*(DT**k * coefficient_integrand(y, k) for k in range(1, order + 1)))
+    return leading + step.let("correction", y.average(integrand))
+
+
+def coefficient_integrand(y: Lamperti, k: int) -> sp.Expr:
+    """The function along the step whose average over u is f_k."""
+    u = sp.Symbol("u")
+    weights: dict[sp.Expr, sp.Expr] = defaultdict(lambda: sp.S.Zero)
+    for term, number in log_coefficient(k).as_coefficients_dict().items():
+        n, integrand = term.args
+        weights[integrand] += number * u ** (n - 1)
+    terms = [sp.factor(weights[g]).xreplace({u: y.u}) * _along(y, g) for g in sp.ordered(weights)]
+    return y.step.let(f"g{k}", sp.Add(*terms))
+
+
+def _along(y: Lamperti, generic: sp.Expr) -> sp.Expr:
+    """Put the model into a term of the generic series, at each point along the step."""
+    if generic.func == Lambda:
+        m = int(generic.args[0])
+        return y.step.along(f"lambda{m}", y.lam(m))
+    if generic.func == M:
+        n, integrand = generic.args
+        return y.step.let(f"m{n}", y.partial_average(y.u ** (n - 1) * _along(y, integrand)) / y.u**n)
+    return generic if generic.is_Number else generic.func(*(_along(y, part) for part in generic.args))

@@ -1,0 +1,107 @@
+"""One step of a model, from x0 to x1 in time dt: what a density is written in terms of."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import sympy as sp
+
+from lamperti.symbolic.diffusion import Diffusion
+from lamperti.symbolic.errors import FormulaError
+from lamperti.symbolic.parser import X
+from lamperti.symbolic.primitives import log_ratio
+from lamperti.symbolic.sheet import Sheet, TooWide
+
+X0, X1, DT, S = sp.symbols("x0 x1 dt s")
+
+
+@dataclass(frozen=True)
+class Routine:
+    """Straight-line mathematics: each assignment uses only inputs, parameters and earlier assignments."""
+
+    inputs: tuple[sp.Symbol, ...]
+    parameters: tuple[sp.Symbol, ...]
+    assignments: tuple[tuple[sp.Symbol, sp.Expr], ...]
+    labels: dict[sp.Symbol, str]
+    outputs: tuple[sp.Expr, ...]
+
+
+class Step:
+    """`mu` and `sigma` are functions of x on `sheet`; `start`, `end` and `along` evaluate such functions.
+
+    The step is traversed as s goes from 0 to 1, at an even pace in a coordinate z that maps the domain onto
+    the whole line (x, a log or a logit). Integrands stay smooth in z however near a boundary the step lies.
+    """
+
+    def __init__(self, model: Diffusion, *, expanded: bool) -> None:
+        self.sheet = Sheet(expanded=expanded, positive_state=model.domain[0] >= 0)
+        self.labels: dict[sp.Symbol, str] = {}
+        self.parameters = tuple(sp.Symbol(f"p{i}") for i in range(len(model.parameters)))
+        renamed = dict(zip(map(sp.Symbol, model.parameters), self.parameters, strict=True))
+        self.mu, self.sigma = self.sheet.enter(model.drift, renamed), self.sheet.enter(model.diffusion, renamed)
+        if self.sigma.is_Rational and self.sigma <= 0:
+            raise FormulaError(f"the diffusion is {self.sigma}, but it must be positive")
+        self._lo, self._hi = (sp.Rational(end) if math.isfinite(end) else None for end in model.domain)
+
+    def let(self, label: str, expression: sp.Expr) -> sp.Expr:
+        """Name an expression; the generated code calls it `label`."""
+        if expression.is_Atom and expression not in self.sheet.definitions:
+            return expression
+        symbol = self.sheet.name(expression)
+        self.labels.setdefault(symbol, label)
+        return symbol
+
+    def start(self, label: str, function: sp.Expr) -> sp.Expr:
+        return self.let(label, self.sheet.at(function, X0))
+
+    def end(self, label: str, function: sp.Expr) -> sp.Expr:
+        return self.let(label, self.sheet.at(function, X1))
+
+    def along(self, label: str, function: sp.Expr) -> sp.Expr:
+        return self.let(label, self.sheet.at(function, self._point))
+
+    def coordinate(self, x: sp.Expr) -> sp.Expr:
+        """z(x)."""
+        logs = [side * sp.log(side * (x - end), evaluate=False) for side, end in self._ends]
+        return sp.Add(*logs) if logs else x
+
+    @cached_property
+    def dz(self) -> sp.Expr:
+        """z(x1) - z(x0), without cancellation."""
+        logs = [side * log_ratio(side * (X1 - end), side * (X0 - end), side * (X1 - X0)) for side, end in self._ends]
+        return self.let("dz", sp.Add(*logs) if logs else X1 - X0)
+
+    @cached_property
+    def jacobian(self) -> sp.Expr:
+        """dx/dz, as a function of x."""
+        distances = [self.sheet.enter(side * (X - end)) for side, end in self._ends]
+        return self.sheet.product(*distances, 1 / (self._hi - self._lo) if len(distances) == 2 else sp.S.One)
+
+    def state(self, z: sp.Expr) -> sp.Expr:
+        """x(z)."""
+        if len(self._ends) == 2:
+            return self._lo + (self._hi - self._lo) / (1 + sp.exp(-z))
+        return next((end + side * sp.exp(side * z) for side, end in self._ends), z)
+
+    @cached_property
+    def _point(self) -> sp.Symbol:
+        z = self.let("z", self.let("z0", self.coordinate(X0)) + S * self.dz)
+        return self.let("x", self.state(z))
+
+    @property
+    def _ends(self) -> list[tuple[int, sp.Expr]]:
+        return [(side, end) for side, end in ((1, self._lo), (-1, self._hi)) if end is not None]
+
+
+def derive(model: Diffusion, formula: Callable[[Step], sp.Expr | tuple[sp.Expr, ...]], *inputs: sp.Symbol) -> Routine:
+    """Write a formula out for one model."""
+    try:
+        step = Step(model, expanded=True)
+        result = formula(step)
+    except TooWide:
+        step = Step(model, expanded=False)
+        result = formula(step)
+    outputs = result if isinstance(result, tuple) else (result,)
+    assignments = tuple((symbol, step.sheet.definitions[symbol]) for symbol in step.sheet.needed(outputs))
+    return Routine(inputs, step.parameters, assignments, step.labels, outputs)
