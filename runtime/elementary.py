@@ -1,0 +1,151 @@
+"""exp, log, sin and cos in vector instructions, good to 2 ulp. LLVM would call the C library lane by lane."""
+
+import math
+from collections.abc import Callable
+from decimal import Decimal
+from fractions import Fraction
+from functools import cache
+
+from llvmlite import ir
+
+from lamperti.runtime.vectors import DOUBLE, Vector
+
+# Adding this to a small number rounds it to an integer, which then stands in the low bits of the sum.
+_ROUNDER = 1.5 * 2.0**52
+_MANTISSA_BITS, _BIAS = 52, 1023
+_HALF_PI = Fraction("1.57079632679489661923132169163975144209858469968755291")
+_LOG_2 = Fraction(Decimal(2).ln())
+
+
+def _split(number: Fraction, parts: int, bits: int) -> list[float]:
+    """Doubles that sum to the number; all but the last are so short that small multiples of them are exact."""
+    if parts == 1:
+        return [float(number)]
+    scale = 2 ** (bits - math.frexp(number)[1])
+    head = Fraction(round(number * scale), scale)
+    return [float(head), *_split(number - head, parts - 1, bits)]
+
+
+@cache
+def _economised(taylor: Callable[[int], Fraction], lo: float, hi: float, degree: int) -> list[float]:
+    """A near-minimax polynomial on [lo, hi]: a long Taylor series, shortened by Chebyshev polynomials."""
+    coefficients = [taylor(k) for k in range(degree + 6)]
+    slope = 2 / (Fraction(hi) - Fraction(lo))
+    shift = -1 - slope * Fraction(lo)
+    chebyshev = [[Fraction(1)], [shift, slope]]
+    while len(chebyshev) < len(coefficients):
+        last, before = chebyshev[-1], chebyshev[-2]
+        terms = zip([*last, 0], [0, *last], [*before, 0, 0], strict=True)
+        chebyshev.append([2 * (shift * a + slope * b) - c for a, b, c in terms])
+    for polynomial in chebyshev[:degree:-1]:
+        factor = coefficients[-1] / polynomial[-1]
+        coefficients = [c - factor * p for c, p in zip(coefficients, polynomial, strict=True)][:-1]
+    return [float(c) for c in coefficients]
+
+
+def _polynomial(x: Vector, coefficients: list[float]) -> Vector:
+    """Estrin's scheme, whose chain of dependent operations is shorter than Horner's."""
+    terms = [x.lanes.constant(c) for c in coefficients]
+    while len(terms) > 1:
+        terms = [terms[i + 1] * x + terms[i] if i + 1 < len(terms) else terms[i] for i in range(0, len(terms), 2)]
+        x = x * x
+    return terms[0]
+
+
+def _exp_series(k: int) -> Fraction:
+    return Fraction(1, math.factorial(k + 2))
+
+
+def _log_series(k: int) -> Fraction:
+    return Fraction(2, 2 * k + 3)
+
+
+def _sin_series(k: int) -> Fraction:
+    return Fraction((-1) ** (k + 1), math.factorial(2 * k + 3))
+
+
+def _cos_series(k: int) -> Fraction:
+    return Fraction((-1) ** (k + 1), math.factorial(2 * k + 2))
+
+
+def _reduce_exp(x: Vector) -> tuple[Vector, Vector]:
+    """expm1(r) and the bits of k + _ROUNDER, where x = k log 2 + r."""
+    rounded = x * float(1 / _LOG_2) + _ROUNDER
+    for part in _split(_LOG_2, 2, 40):
+        x = x - (rounded - _ROUNDER) * part
+    return _polynomial(x, _economised(_exp_series, -0.3467, 0.3467, 10)) * (x * x) + x, rounded.reinterpret()
+
+
+def _two_to(k: Vector) -> Vector:
+    """2**k, for k in the low bits."""
+    return ((k + _BIAS) << _MANTISSA_BITS).reinterpret()
+
+
+def _clamp(x: Vector, lo: float, hi: float) -> Vector:
+    x = (x < lo).select(lo, x)
+    return (x > hi).select(hi, x)
+
+
+def exp(x: Vector) -> Vector:
+    small, k = _reduce_exp(_clamp(x, -746.0, 710.0))
+    half = k >> 1  # scaling in two halves reaches the subnormals and infinity
+    return (small * _two_to(half) + _two_to(half)) * _two_to(k - half)
+
+
+def expm1(x: Vector) -> Vector:
+    small, k = _reduce_exp(_clamp(x, -40.0, 710.0))
+    half_scale = _two_to(k - 1)
+    return (abs(x) < 1e-17).select(x, (small * half_scale + (half_scale - 0.5)) * 2.0)
+
+
+def log(x: Vector) -> Vector:
+    subnormal = x < 2.0**-1022
+    bits = subnormal.select(x * 2.0**54, x).reinterpret()
+    # x = 2**k (1 + f), with 1 + f between sqrt(1/2) and sqrt(2).
+    biased = (bits + (x.lanes.constant(1.0).reinterpret() - x.lanes.constant(0.5**0.5).reinterpret())) >> 52
+    f = (bits - ((biased - _BIAS) << _MANTISSA_BITS)).reinterpret() - 1.0
+    k = (biased | x.lanes.constant(_ROUNDER).reinterpret()).reinterpret()
+    k = k - subnormal.select(_ROUNDER + _BIAS + 54, _ROUNDER + _BIAS)
+    # log(1 + f) = 2 atanh(s) = 2s + s*tail, and 2s = f - s*f keeps the leading term exact.
+    s = f / (f + 2.0)
+    tail = _polynomial(s * s, _economised(_log_series, 0.0, 0.02944, 6)) * (s * s)
+    high, low = _split(_LOG_2, 2, 40)
+    result = k * high + (f + (s * (tail - f) + k * low))
+    special = (x > 0.0).select(x, x.compare("==", 0.0).select(-math.inf, math.nan))
+    return ((x > 0.0) & (x < math.inf)).select(result, special)
+
+
+def log1p(x: Vector) -> Vector:
+    rounded = x + 1.0
+    lost = (x - (rounded - 1.0)) / rounded
+    return log(rounded) + (abs(lost) < 1.0).select(lost, 0.0)
+
+
+def _sine(x: Vector, quarter_turns: int, name: str) -> Vector:
+    """sin(x + quarter_turns * pi/2)."""
+    rounded = x * float(1 / _HALF_PI) + _ROUNDER
+    r = x
+    for part in _split(_HALF_PI, 4, 32):
+        r = r - (rounded - _ROUNDER) * part
+    square = r * r
+    sine = _polynomial(square, _economised(_sin_series, 0.0, 0.617, 6)) * square * r + r
+    cosine = _polynomial(square, _economised(_cos_series, 0.0, 0.617, 6)) * square + 1.0
+    quadrant = rounded.reinterpret() + quarter_turns
+    result = (((quadrant & 1) > 0).select(cosine, sine).reinterpret() ^ ((quadrant & 2) << 62)).reinterpret()
+    return x.lanes.patch(abs(x) > 2.0**20, result, lambda: from_libm(name, x))
+
+
+def sin(x: Vector) -> Vector:
+    return _sine(x, 0, "sin")
+
+
+def cos(x: Vector) -> Vector:
+    return _sine(x, 1, "cos")
+
+
+def from_libm(name: str, x: Vector) -> Vector:
+    builder, result = x.lanes.builder, x.value
+    for lane in map(ir.IntType(32), range(x.lanes.count)):
+        scalar = x.lanes.call(name, DOUBLE, builder.extract_element(x.value, lane))
+        result = builder.insert_element(result, scalar, lane)
+    return Vector(x.lanes, result)

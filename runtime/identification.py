@@ -1,0 +1,47 @@
+"""Finds the parameters that the data cannot tell apart.
+
+The likelihood sees the parameters only through the drift and the diffusion. So they are identified exactly
+when those two, over the range of the data, respond to each parameter in a way that the others cannot mimic.
+"""
+
+import numpy as np
+
+from lamperti.runtime.arrays import Flags, Floats
+from lamperti.runtime.compiled import Compiled
+from lamperti.runtime.derivatives import gradient
+from lamperti.runtime.graph import evaluate
+
+_DEPENDENT = 1e-10  # the part of a response, scaled to length 1, that earlier ones do not explain
+
+
+class Identification:
+    def __init__(self, compiled: Compiled, x: Floats) -> None:
+        self._inputs = compiled.inputs
+        mu, sigma = compiled.coefficients(self._inputs)
+        self._slopes = [[slope / sigma for slope in gradient(f, self._inputs.parameters)] for f in (mu, sigma)]
+        self._x = np.concatenate([x[:: max(1, len(x) // 100)], np.linspace(x.min(), x.max(), 50)])
+
+    def __call__(self, theta: Floats, free: Flags) -> tuple[Flags, Flags]:
+        """Parameters that can be held without loss, and all those that are not identified."""
+        given = {self._inputs.x0: self._x, **dict(zip(self._inputs.parameters, theta, strict=True))}
+        responses = np.zeros((len(theta), 2, len(self._x)))
+        for block, slopes in enumerate(self._slopes):
+            for j, response in enumerate(evaluate(slopes, given)):
+                responses[j, block] = np.where(np.isfinite(response), response, 0.0)
+            # The drift has other units than the diffusion: compare the two per relative change of the parameters.
+            responses[:, block] /= np.abs(responses[:, block] * theta[:, None]).max(initial=0) or 1.0
+        columns = responses.reshape(len(theta), 2 * len(self._x)).T
+        columns = columns / np.maximum(np.abs(columns).max(axis=0), 1e-300)
+
+        redundant, involved = np.zeros_like(free), np.zeros_like(free)
+        if not free.any() or np.linalg.svd(columns[:, free], compute_uv=False)[-1] > 100 * _DEPENDENT:
+            return redundant, involved
+        basis: list[int] = []
+        for j in np.flatnonzero(free):
+            weights = np.linalg.lstsq(columns[:, basis], columns[:, j])[0]
+            if np.abs(columns[:, j] - columns[:, basis] @ weights).max() > _DEPENDENT:
+                basis.append(int(j))
+            else:
+                redundant[j] = involved[j] = True
+                involved[basis] |= np.abs(weights) > 1e-6
+        return redundant, involved

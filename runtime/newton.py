@@ -1,0 +1,154 @@
+"""Maximises a function within bounds by Newton's method, damped where it must be.
+
+Every test is on a quantity without units: the gain that the quadratic model predicts, which is half the
+squared distance to the optimum in standard errors, and each step relative to its parameter's typical size.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Enum
+
+import numpy as np
+
+from lamperti.runtime.arrays import Flags, Floats
+
+Objective = Callable[[Floats], tuple[float, Floats, Floats]]  # value, gradient, Hessian
+
+_NEAR = 1e-7  # a predicted gain below this is as good as none, if the parameters have also stopped moving
+_NOISE = 1e-5  # in the value, from quadrature rules that change with the parameters
+_FLAT = 1e-14  # an eigenvalue of the scaled Hessian that rounding alone could make
+
+
+class Stop(Enum):
+    CONVERGED = "a maximum was reached"
+    UNDEFINED = "the likelihood is not defined at the starting values"
+    RUNAWAY = "the likelihood has no maximum: it keeps rising, ever more slowly, as the estimates move on"
+    STALLED = "no step raises the likelihood, yet this is no maximum: it may be at the edge of the model's range"
+    EXHAUSTED = "the likelihood was still rising when the iterations ran out: it may have no maximum"
+
+
+@dataclass(frozen=True)
+class Space:
+    """Where the parameters may go, and how they are best moved.
+
+    In b*x**g, a change d of g calls for a factor exp(-d log x) on b. Steps follow such curved valleys:
+    parameter j is multiplied by exp(coupling[j] @ step). That makes the iteration the same in any units.
+    """
+
+    lower: Floats
+    upper: Floats
+    free: Flags
+    typical: Floats
+    coupling: Floats
+
+    def move(self, theta: Floats, step: Floats) -> Floats:
+        moved = (theta + step) * np.exp(self.coupling @ step)
+        low, high = step <= self.lower - theta, step >= self.upper - theta  # land on a bound exactly
+        return np.where(low, self.lower, np.where(high, self.upper, moved))
+
+    def jacobian(self, theta: Floats) -> Floats:
+        return np.eye(len(theta)) + theta[:, None] * self.coupling
+
+
+@dataclass(frozen=True)
+class Optimum:
+    theta: Floats
+    value: float
+    stop: Stop
+    iterations: int
+    gain: float  # what a full Newton step would still add to the value
+    at_bound: Flags
+    moving: Flags  # the parameters that the last step wanted to move much
+    covariance: Floats  # NaN for parameters that are held, and everywhere unless this is a maximum
+
+
+class _Quadratic:
+    """The function near theta, in coordinates scaled to unit curvature."""
+
+    def __init__(self, space: Space, theta: Floats, gradient: Floats, hessian: Floats, exact: bool) -> None:
+        self.jacobian = space.jacobian(theta)
+        curvature = -self.jacobian.T @ hessian @ self.jacobian
+        if exact:
+            bent = gradient[:, None] * space.coupling
+            curvature -= bent + bent.T + space.coupling.T @ (theta[:, None] * bent)
+        gradient = gradient @ self.jacobian
+        self.scale = np.maximum(np.sqrt(np.abs(curvature.diagonal())), 1e-8 / space.typical)
+        self.gradient, self.curvature = gradient / self.scale, curvature / np.outer(self.scale, self.scale)
+        self.usable = bool(np.isfinite(self.curvature).all())
+        self.room = (space.lower - theta), (space.upper - theta)
+        pinned = ((self.room[0] >= 0) & (gradient <= 0)) | ((self.room[1] <= 0) & (gradient >= 0))
+        self.active = space.free & ~pinned
+        if self.usable:
+            self.eigenvalues, self.vectors = np.linalg.eigh(self.curvature[self.active][:, self.active])
+
+    def step(self, damping: float) -> tuple[Floats, float]:
+        """The best step within the bounds, and its predicted gain. Negative curvature counts as positive."""
+        sizes = np.abs(self.eigenvalues) + damping + _FLAT
+        gradient, scale = self.gradient[self.active], self.scale[self.active]
+        low, high = self.room[0][self.active], self.room[1][self.active]
+        step = self.vectors @ (gradient @ self.vectors / sizes) / scale
+        metric = self.vectors * sizes @ self.vectors.T * np.outer(scale, scale)
+        loose = np.ones(len(step), dtype=bool)
+        while (excess := np.maximum(low - step, step - high) * scale).max(initial=0) > 0:
+            worst = excess.argmax()
+            step[worst], loose[worst] = np.clip(step[worst], low[worst], high[worst]), False
+            pull = (gradient * scale - metric[:, ~loose] @ step[~loose])[loose]
+            step[loose] = np.linalg.solve(metric[loose][:, loose], pull)
+        whole = np.zeros(len(self.scale))
+        whole[self.active] = step
+        return whole, float(step @ (gradient * scale - metric @ step / 2))
+
+    def covariance(self) -> Floats:
+        columns = (self.jacobian / self.scale)[:, self.active] @ self.vectors
+        return np.where(np.outer(self.active, self.active), columns / self.eigenvalues @ columns.T, np.nan)
+
+
+def maximise(
+    objective: Objective, theta: Floats, space: Space, *, exact: bool = True, goal: float = 1e-14, limit: int = 300
+) -> Optimum:
+    """Stops when the predicted gain is below `goal`. If not `exact`, the Hessian is minus an information matrix."""
+    with np.errstate(all="ignore"):
+        return _iterate(objective, theta, space, exact, goal, limit)
+
+
+def _iterate(objective: Objective, theta: Floats, space: Space, exact: bool, goal: float, limit: int) -> Optimum:
+    value, gradient, hessian = objective(theta)
+    covariance, moving = np.full_like(hessian, np.nan), np.zeros(len(theta), dtype=bool)
+    stop = Stop.EXHAUSTED if math.isfinite(value) else Stop.UNDEFINED
+    damping, gain, near, iteration = 0.0, math.inf, 0, 0
+    while stop is Stop.EXHAUSTED and iteration < limit:
+        model = _Quadratic(space, theta, gradient, hessian, exact)
+        if not model.usable:
+            stop = Stop.STALLED
+            break
+        step, gain = model.step(0.0)
+        relative = np.abs(model.jacobian @ step) / np.maximum(np.abs(theta), space.typical)
+        moving = relative >= max(1e-3, 0.2 * relative.max(initial=0))
+        concave = model.eigenvalues.min(initial=1) > (_FLAT if exact else -1)
+        near = near + 1 if gain < _NEAR else 0
+        if (gain < goal or near > 3) and concave and not (exact and moving.any()):
+            stop, covariance = Stop.CONVERGED, model.covariance() if exact else covariance
+            break
+        if near > 8:
+            stop = Stop.RUNAWAY if moving.any() else Stop.STALLED
+            break
+
+        iteration += 1
+        for _ in range(40):
+            step, predicted = model.step(damping)
+            if not concave and predicted < 1e-3:  # at a saddle the gradient shows no way out, but the curvature does
+                escape = model.vectors[:, 0] * math.copysign(1, model.gradient[model.active] @ model.vectors[:, 0])
+                step[model.active] += escape / model.scale[model.active] * 0.1 / (1 + damping / _NEAR**0.5)
+            trial = space.move(theta, step)
+            outcome = objective(trial)
+            rise = outcome[0] - value
+            if rise > 0 or (concave and gain < _NOISE and rise > -_NOISE - 1e-13 * abs(value)):
+                damping *= 0.1 if rise > 0.5 * predicted or gain < _NOISE else 1.0 if rise > 0.1 * predicted else 2.0
+                theta, (value, gradient, hessian) = trial, outcome
+                break
+            damping = max(5 * damping, float(np.abs(model.eigenvalues).min(initial=1)) / 2, _FLAT)
+        else:
+            stop = Stop.STALLED
+    at_bound = space.free & ((theta <= space.lower) | (theta >= space.upper))
+    return Optimum(theta, value, stop, iteration, gain, at_bound, moving, covariance)

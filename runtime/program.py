@@ -1,0 +1,85 @@
+"""A generated formula, traced, with the kernels that are compiled from it on demand."""
+
+import ctypes
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from lamperti.runtime import loops
+from lamperti.runtime.derivatives import with_derivatives
+from lamperti.runtime.graph import NODE, PARAMETER, STEP, Graph, Value, fingerprint, ordered
+from lamperti.runtime.machine import Kernel
+
+_POINTER, _INDEX = ctypes.c_void_p, ctypes.c_int64
+_SHARED_ARGUMENTS = (_POINTER, _POINTER, _INDEX, _INDEX, ctypes.c_double, _POINTER)
+_CHEAP = ("add", "subtract", "multiply", "negative", "abs")
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """The arguments that a formula is traced on. With equal steps, dt follows the parameters in memory."""
+
+    x0: Value
+    x1: Value
+    dt: Value
+    s: Value
+    parameters: tuple[Value, ...]
+
+    @classmethod
+    def new(cls, count: int, *, equal_steps: bool) -> "Inputs":
+        graph = Graph()
+        x0, x1, dt = (graph.leaf("column", k, STEP) for k in range(3))
+        *parameters, common_dt = (graph.leaf("parameter", k, PARAMETER) for k in range(count + 1))
+        return cls(x0, x1, common_dt if equal_steps else dt, graph.leaf("node", 0, NODE), tuple(parameters))
+
+    @property
+    def columns(self) -> list[Value]:
+        return [value for value in (self.x0, self.x1, self.dt) if value.op == "column"]
+
+
+class Program:
+    """`roots[0]` is a log density. A kernel of order 1 adds its gradient, and one of order 2 its Hessian."""
+
+    def __init__(self, inputs: Inputs, *roots: Value) -> None:
+        self.inputs, self.roots = inputs, roots
+        self.integrates = roots[0].phase > 0
+        count = len(inputs.parameters)
+        self.sizes = (1, 1 + count, 1 + count + count * (count + 1) // 2)  # outputs, by order
+        self._kernels: dict[object, Kernel] = {}
+        self._lock = threading.Lock()
+
+    def outputs(self, order: int) -> list[Value]:
+        return with_derivatives(self.roots[0], self.inputs.parameters, order)
+
+    @cached_property
+    def stored(self) -> list[Value]:
+        """What `total` reads for each step: data, and costly functions of data alone, computed once for all."""
+        costly = {value for value in ordered(self.roots) if value.varies == STEP and not value.phase}
+        costly = {value for value in costly if not _is_cheap(value)}
+        return [value for value in ordered(self.roots, costly) if value in costly]
+
+    def each(self, order: int, width: int = loops.PACK) -> Kernel:
+        checked = self.sizes[min(order, 1)]
+
+        def build() -> object:
+            return loops.each_step(self.outputs(order), self.inputs.columns, checked, width)
+
+        return self._kernel(("each", order, width), build, (_INDEX,))
+
+    def total(self, order: int) -> Kernel:
+        return self._kernel(("total", order), lambda: loops.total(self.outputs(order), self.stored), (_POINTER,) * 3)
+
+    def _kernel(self, kind: object, build: Callable[[], object], arguments: Sequence[type]) -> Kernel:
+        if kind not in self._kernels:
+            with self._lock:
+                if kind not in self._kernels:
+                    roots = [*self.roots, *self.inputs.parameters, *self.inputs.columns]
+                    key = (type(self).__name__, kind, fingerprint(roots))
+                    self._kernels[kind] = Kernel(key, build, *_SHARED_ARGUMENTS, *arguments)
+        return self._kernels[kind]
+
+
+def _is_cheap(value: Value) -> bool:
+    """Cheaper to recompute than to store: arithmetic, unless it gives a stored size its sign."""
+    return value.op in _CHEAP and not (value.op == "multiply" and value.args[0].op == "sign")

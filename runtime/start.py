@@ -1,0 +1,99 @@
+"""Starting values: the best maxima of the Euler likelihood, sought from guesses of the right size."""
+
+from collections.abc import Iterator, Mapping
+from itertools import islice
+
+import numpy as np
+
+from lamperti.runtime.arrays import Floats
+from lamperti.runtime.balance import Balance
+from lamperti.runtime.compiled import Compiled
+from lamperti.runtime.derivatives import gradient
+from lamperti.runtime.errors import DataError
+from lamperti.runtime.evaluation import Total
+from lamperti.runtime.graph import Value
+from lamperti.runtime.newton import Optimum, Space, Stop, maximise
+from lamperti.runtime.program import Inputs, Program
+
+_SEARCH_STEPS = 50_000  # guesses are compared on at most this many steps
+_MAX_GUESSES = 400  # most may be outside the model's range, which costs little to find out
+
+
+class Scoring(Program):
+    """The Euler density with minus its expected information in place of the Hessian.
+
+    That matrix is definite however poor the guess, and one step with it solves for all that is linear in the drift.
+    """
+
+    def __init__(self, compiled: Compiled, inputs: Inputs) -> None:
+        super().__init__(inputs, compiled.log_density("euler", inputs), *compiled.coefficients(inputs))
+
+    def outputs(self, order: int) -> list[Value]:
+        _, mu, sigma = self.roots
+        drift, spread = ([slope / sigma for slope in gradient(f, self.inputs.parameters)] for f in (mu, sigma))
+        pairs = [(i, j) for i in range(len(drift)) for j in range(i + 1)]
+        information = [self.inputs.dt * drift[i] * drift[j] + 2 * spread[i] * spread[j] for i, j in pairs]
+        return [*super().outputs(1), *(-entry for entry in information)]
+
+
+class Search:
+    """The search for one series. `given` values are where it starts; `fixed` ones never move."""
+
+    def __init__(
+        self, compiled: Compiled, x: Floats, dt: float | Floats, given: Mapping[int, float], fixed: Mapping[int, float]
+    ) -> None:
+        self._compiled, self._known = compiled, {**given, **fixed}
+        self._free = np.array([j not in fixed for j in range(len(compiled.parameters))], dtype=bool)
+        with np.errstate(all="ignore"):
+            volatility = float(np.mean(np.abs(np.diff(x)) / np.sqrt(dt))) * np.sqrt(np.pi / 2)
+        if volatility == 0:
+            raise DataError(f"all {len(x)} values are equal, so the likelihood has no maximum; check the series")
+        if not (1e-150 < volatility < 1e150 and np.abs(x).max() < 1e150):
+            raise DataError("the squares of these values are beyond double precision; rescale the data or the time")
+        self._balance = Balance(compiled, x[:: max(1, len(x) // 500)], volatility)
+        central = self._balance.guess(self._known)
+        rescalable = np.isin(compiled.lower, (0, -np.inf)) & np.isin(compiled.upper, (0, np.inf)) & self._free
+        coupling = self._balance.coupling(central) * rescalable[:, None]
+        self.space = Space(compiled.lower, compiled.upper, self._free, np.abs(self._balance.guess({})), coupling)
+
+        program = compiled.program(Scoring, equal_steps=not isinstance(dt, np.ndarray))
+        self._whole = self._part = Total(program, x, dt, compiled.coordinate)
+        if len(x) > _SEARCH_STEPS and self._effort() > 1:
+            head = dt[:_SEARCH_STEPS] if isinstance(dt, np.ndarray) else dt
+            self._part = Total(program, x[: _SEARCH_STEPS + 1], head, compiled.coordinate)
+
+    def starts(self) -> Iterator[Floats]:
+        """Distinct starting values, the most promising first. More are sought only if they are asked for."""
+        climbs, seen = self._climbs(), list[float]()
+        for batch in (self._effort(), 12):
+            found = sorted(islice(climbs, batch), key=lambda climb: -climb.value)
+            if batch == 1 and found and found[0].stop is not Stop.CONVERGED:
+                found = sorted([*found, *islice(climbs, 12)], key=lambda climb: -climb.value)
+            for climb in found:
+                if all(abs(climb.value - value) > 1e-3 for value in seen):
+                    seen.append(climb.value)
+                    yield climb.theta if self._part is self._whole else self._climb(self._whole, climb.theta).theta
+
+    def _effort(self) -> int:
+        """How many guesses to follow: one, if only an exponent of the diffusion enters nonlinearly."""
+        in_drift, in_diffusion = (
+            {p for p in self._balance.nonlinear(root) if int(p.number) not in self._known} for root in (0, 1)
+        )
+        if not in_drift and len(in_diffusion) <= 1 and not self._balance.oscillates:
+            return 1
+        return 64 if self._balance.oscillates else min(8 * len(in_drift) + 3 * len(in_diffusion), 32)
+
+    def _climbs(self) -> Iterator[Optimum]:
+        rng = np.random.default_rng(0)
+        lower, upper = self._compiled.lower, self._compiled.upper
+        for attempt in range(_MAX_GUESSES if len(self._known) < len(lower) else 1):
+            theta = self._balance.guess(self._known, rng if attempt else None)
+            for j in np.flatnonzero((theta < lower) | (theta > upper)):
+                reach = min(abs(theta[j]), rng.uniform(0.1, 0.9) * (upper[j] - lower[j]))
+                theta[j] = lower[j] + reach if theta[j] < lower[j] else upper[j] - reach
+            climb = self._climb(self._part, theta)
+            if climb.stop is not Stop.UNDEFINED:
+                yield climb
+
+    def _climb(self, total: Total, theta: Floats) -> Optimum:
+        return maximise(lambda t: total.derivatives(t.tolist()), theta, self.space, exact=False, goal=1e-5, limit=60)
