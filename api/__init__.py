@@ -1,1 +1,36 @@
 """Likelihood inference for scalar diffusions, derived from the drift and diffusion formulas."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from lamperti.runtime.errors import DataError, ModelError
+
+if TYPE_CHECKING:
+    from lamperti.examples import load_example
+    from lamperti.files import read_series
+    from lamperti.likelihood import Likelihood
+    from lamperti.model import Model
+    from lamperti.result import Fit
+
+__all__ = ["DataError", "Fit", "Likelihood", "Model", "ModelError", "load_example", "read_series"]
+
+# Imported on first use, so that the command line and generated modules start quickly.
+_HOMES = {
+    "Fit": "result",
+    "Likelihood": "likelihood",
+    "Model": "model",
+    "load_example": "examples",
+    "read_series": "files",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version("lamperti")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'lamperti' has no attribute {name!r}")
+    return globals().setdefault(name, getattr(import_module(f"lamperti.{_HOMES[name]}"), name))
+
+
+def __dir__() -> list[str]:
+    return __all__

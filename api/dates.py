@@ -31,9 +31,7 @@ def is_date(text: str) -> bool:
     return _fields(text) is not None
 
 
-def parse_dates(
-    texts: Sequence[str], order: str | None, where: Callable[[int], str], remedy: str
-) -> pd.DatetimeIndex:
+def parse_dates(texts: Sequence[str], order: str | None, where: Callable[[int], str], remedy: str) -> pd.DatetimeIndex:
     """Parse stripped texts. `where(i)` locates texts[i]; `remedy` says how to give the day/month order."""
     spelt, swappable = list(texts), []
     for i, text in enumerate(texts):
@@ -50,8 +48,7 @@ def parse_dates(
         if proof is None:
             i = swappable[0]
             raise DataError(
-                f"{where(i)}: {texts[i]!r} may have the day or the month first, and no other date settles "
-                f"it. {remedy}"
+                f"{where(i)}: {texts[i]!r} may have the day or the month first, and no other date settles it. {remedy}"
             )
         order = "dmy" if proof[5:7] > "12" else "mdy"
     if order == "dmy":

@@ -74,16 +74,12 @@ def read_series(
 
 def _lines(path: str | Path) -> list[str]:
     try:
-        with (
-            nullcontext(sys.stdin.buffer) if str(path) == "-" else Path(path).expanduser().open("rb") as file
-        ):
+        with nullcontext(sys.stdin.buffer) if str(path) == "-" else Path(path).expanduser().open("rb") as file:
             raw = file.read(MAX_BYTES + 1)
     except OSError as error:
         raise DataError(f"cannot be read: {error.strerror}.") from None
     if len(raw) > MAX_BYTES:
-        raise DataError(
-            f"is over the limit of {MAX_BYTES // 10**6} MB. Load it in Python and pass the array."
-        )
+        raise DataError(f"is over the limit of {MAX_BYTES // 10**6} MB. Load it in Python and pass the array.")
     if b"\0" in raw:
         raise DataError("is not UTF-8 text (Excel, Parquet, compressed or UTF-16?). Save it as CSV in UTF-8.")
     return raw.decode("utf-8-sig", "replace").replace("\r\n", "\n").replace("\r", "\n").split("\n")
@@ -124,15 +120,10 @@ def _separator(lines: list[str], decimal: str | None) -> str:
 
     def understood(separator: str) -> int:
         rows = [cells for line in sample for _, cells in _split([line], separator, strict=False)]
-        return sum(
-            len(c) + 1 for cells in rows if len(cells) > 1 for c in cells if _is_number(c) or is_date(c)
-        )
+        return sum(len(c) + 1 for cells in rows if len(cells) > 1 for c in cells if _is_number(c) or is_date(c))
 
     best = max("\t;|, ", key=understood)
-    if (
-        best == " "
-        and sum(_is_number(line) and " " not in line.strip() for line in sample) >= len(sample) / 2
-    ):
+    if best == " " and sum(_is_number(line) and " " not in line.strip() for line in sample) >= len(sample) / 2:
         return "\t"  # one column, with words here and there
     if best in ", " and sum(map(_is_number, sample)) > len(sample) / 2:
         # Is 4,06 one number or two? The line above the numbers tells.
@@ -152,9 +143,7 @@ def _table(lines: list[str], wanted: str | None, decimal: str | None) -> _Table:
     if not numbers:
         raise DataError("holds no column of numbers. Expected delimited text with one observation a line.")
     dates = Counter(j for cells in sample for j, cell in enumerate(cells) if is_date(cell))
-    dated = sorted(
-        j for j in dates if dates[j] >= len(sample) / 2 and set(numbers) != {j}
-    )  # 20240131 is both
+    dated = sorted(j for j in dates if dates[j] >= len(sample) / 2 and set(numbers) != {j})  # 20240131 is both
     key = min(dated or [j for j in numbers if 2 * numbers[j] > max(numbers.values())])
 
     start, stop = _extent([cells for _, cells in rows], key, bool(dated))
@@ -163,9 +152,7 @@ def _table(lines: list[str], wanted: str | None, decimal: str | None) -> _Table:
     body = [row for row in rows[start:stop] if row[1] != header and not _COMMENT.match(row[1][0])]
     if separator == " " and len(header) > width:
         if width - len(dated) > 1:
-            raise DataError(
-                f"the header has {len(header)} words for {width} columns. Quote names with spaces."
-            )
+            raise DataError(f"the header has {len(header)} words for {width} columns. Quote names with spaces.")
         header = [*header[: width - 1], " ".join(header[width - 1 :])]
     width = max(len(header) or width, max(dated, default=0) + 1)
     header += [""] * (width - len(header))
@@ -211,10 +198,7 @@ def _extent(rows: list[list[str]], key: int, dated: bool) -> tuple[int, int]:
 
 def _header(above: list[list[str]], width: int, wanted: str | None) -> list[str]:
     """Of the rows above the data, the one with the wanted name, or else the last that names most columns."""
-    above = [
-        row[1:] if row[0] == "#" and len(row) > width else [row[0].removeprefix("# "), *row[1:]]
-        for row in above
-    ]
+    above = [row[1:] if row[0] == "#" and len(row) > width else [row[0].removeprefix("# "), *row[1:]] for row in above]
 
     def merit(row: list[str]) -> tuple[bool, bool, int]:
         names = {_fold(cell) for cell in row[:width]} - {""}
@@ -255,9 +239,7 @@ def _time_column(table: _Table, name: str | None) -> int | None:
     if name is not None:
         return _find(table, name, "--time-column")
     if len(table.dated) > 1:
-        raise DataError(
-            f"several columns hold dates: {_listed(table, table.dated)}. Pick one with --time-column."
-        )
+        raise DataError(f"several columns hold dates: {_listed(table, table.dated)}. Pick one with --time-column.")
     if table.dated:
         return table.dated[0]
     for title, cells in zip(table.names, table.columns, strict=True):
@@ -285,9 +267,7 @@ def _value_column(table: _Table, name: str | None, when: int | None) -> int:
         raise DataError("holds no column of numbers. Name the column of values with --column.")
     if len(numeric) > 1:
         hint = "" if any(table.names) else " If its commas are decimal marks, pass --decimal ,"
-        raise DataError(
-            f"several columns hold numbers: {_listed(table, numeric)}. Pick one with --column.{hint}"
-        )
+        raise DataError(f"several columns hold numbers: {_listed(table, numeric)}. Pick one with --column.{hint}")
     return numeric[0]
 
 
@@ -313,9 +293,7 @@ def _floats(table: _Table, j: int, decimal: str | None) -> Floats:
     if not readings:
         i = max(misfits)
         if _is_number(cells[i]):
-            raise DataError(
-                f"{where(i)} has another decimal mark than expected. Correct it, or check --decimal."
-            )
+            raise DataError(f"{where(i)} has another decimal mark than expected. Correct it, or check --decimal.")
         raise DataError(f"{where(i)} is not a number. Correct it, mark it NA, or pick another --column.")
     if len(differ := np.flatnonzero(abs(readings[0] - readings[-1]) > 0)):
         raise DataError(f"{where(differ[0])} may be a fraction or thousands. Pass --decimal . or --decimal ,")
@@ -325,15 +303,11 @@ def _floats(table: _Table, j: int, decimal: str | None) -> Floats:
     return readings[0]
 
 
-def _timed(
-    table: _Table, j: int, values: Floats, date_order: str | None, decimal: str | None
-) -> "pd.Series[float]":
+def _timed(table: _Table, j: int, values: Floats, date_order: str | None, decimal: str | None) -> "pd.Series[float]":
     cells = table.columns[j]
     known = np.array([cell.lower() not in MISSING for cell in cells])
     if len(bad := np.flatnonzero(~known & ~np.isnan(values))):
-        raise DataError(
-            f"line {table.lines[bad[0]]} has a value but no time. Fill it in, or remove the line."
-        )
+        raise DataError(f"line {table.lines[bad[0]]} has a value but no time. Fill it in, or remove the line.")
     rows = np.flatnonzero(known).tolist()
     index: pd.Index
     if j in table.dated:
@@ -341,9 +315,7 @@ def _timed(
             if ":" not in cells[0] and CLOCK.fullmatch(times[0]):
                 cells = [f"{day} {time}" for day, time in zip(cells, times, strict=True)]
         remedy = "Pass --date-order dmy or --date-order mdy."
-        index = parse_dates(
-            [cells[i] for i in rows], date_order, lambda i: f"line {table.lines[rows[i]]}", remedy
-        )
+        index = parse_dates([cells[i] for i in rows], date_order, lambda i: f"line {table.lines[rows[i]]}", remedy)
     elif any(map(_is_number, _sample(cells))):
         index = pd.Index(_floats(table, j, decimal)[known])
     else:

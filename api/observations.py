@@ -46,9 +46,7 @@ class Observations:
         )
 
 
-def observe(
-    data: Any, dt: Any = None, times: Any = None, repeated: Literal["error", "last"] = "error"
-) -> Observations:
+def observe(data: Any, dt: Any = None, times: Any = None, repeated: Literal["error", "last"] = "error") -> Observations:
     """Check and copy a series. Its steps come from `dt`, from `times`, or from the dates of its index."""
     if repeated not in ("error", "last"):
         raise DataError(f'repeated must be "error" or "last", not {repeated!r}.')
@@ -85,9 +83,7 @@ def observe(
     shared = rows is None and not isinstance(data, list | tuple)
     values = values.astype(np.float64, order="C", copy=shared)
     name = None if name is None else str(name)
-    return Observations(
-        values, _collapse(steps), total - present, timing, name, present - len(values), labels, rows
-    )
+    return Observations(values, _collapse(steps), total - present, timing, name, present - len(values), labels, rows)
 
 
 def _is_pandas(thing: Any, *classes: str) -> bool:
@@ -136,9 +132,7 @@ def _present(values: NDArray[Any], labels: Any) -> Integers | None:
     finite = np.isfinite(values)
     rows = None if finite.all() else np.flatnonzero(finite)
     if rows is not None and len(infinite := np.flatnonzero(np.isinf(values))):
-        raise DataError(
-            f"data is infinite at {_listed(labels, infinite)}. Correct it, or mark it as missing (NaN)."
-        )
+        raise DataError(f"data is infinite at {_listed(labels, infinite)}. Correct it, or mark it as missing (NaN).")
     if (count := len(values if rows is None else rows)) < 2:
         raise DataError(f"At least 2 observations are needed, but data has {count} not missing.")
     return rows
@@ -174,9 +168,7 @@ def _dates(stamps: Any, order_only: bool) -> tuple[Any, Any] | None:
     if index.dtype == object and (kind := pd.api.types.infer_dtype(index)) != "string":
         if kind not in ("date", "datetime", "datetime64", "period"):
             return None
-        index = (
-            pd.PeriodIndex(index) if kind == "period" else pd.to_datetime(index, utc=True, errors="coerce")
-        )
+        index = pd.PeriodIndex(index) if kind == "period" else pd.to_datetime(index, utc=True, errors="coerce")
     if isinstance(index, pd.PeriodIndex):
         index = index.to_timestamp()
     if not isinstance(index, pd.DatetimeIndex):

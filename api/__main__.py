@@ -1,0 +1,5 @@
+import sys
+
+from lamperti.cli import main
+
+sys.exit(main())

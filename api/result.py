@@ -1,0 +1,136 @@
+"""The result of a fit."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from statistics import NormalDist
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from lamperti.methods import Method
+from lamperti.observations import Observations
+from lamperti.runtime.arrays import Flags, Floats
+from lamperti.runtime.errors import ModelError
+from lamperti.runtime.estimation import Estimate
+from lamperti.runtime.newton import Stop
+from lamperti.summary import Summary, summarise
+
+if TYPE_CHECKING:
+    from lamperti.model import Model
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Fit:
+    """Made by `Model.fit`. It prints as its summary.
+
+    `converged`, `at_bound` and `not_identified` are separate facts. A standard error is NaN where the usual
+    theory gives none: for a parameter that is fixed, at a bound or not identified, and without convergence.
+    """
+
+    model: Model
+    method: Method
+    data: Observations
+    loglik: float
+    converged: bool
+    message: str  # why the search stopped
+    distance: float  # from the estimate to the optimum, in standard errors, as Newton's method predicts it
+    iterations: int
+    fixed: tuple[str, ...]
+    at_bound: tuple[str, ...]
+    not_identified: tuple[str, ...]
+    n_estimated: int  # what AIC and BIC count: the free parameters, less the redundant ones
+    _theta: Floats
+    _covariance: Floats
+
+    @cached_property
+    def params(self) -> pd.Series[float]:
+        return pd.Series(self._theta, index=self._index, name="estimate", copy=True)
+
+    @cached_property
+    def std_err(self) -> pd.Series[float]:
+        return pd.Series(np.sqrt(self._covariance.diagonal()), index=self._index, name="std_err")
+
+    @cached_property
+    def cov(self) -> pd.DataFrame:
+        """The inverse of the observed information."""
+        return pd.DataFrame(self._covariance, index=self._index, columns=self._index, copy=True)
+
+    @property
+    def n_transitions(self) -> int:
+        return len(self.data.values) - 1
+
+    @property
+    def n_dropped(self) -> int:
+        """Missing values; the step across each spans its gap."""
+        return self.data.dropped
+
+    @property
+    def aic(self) -> float:
+        return 2 * self.n_estimated - 2 * self.loglik
+
+    @property
+    def bic(self) -> float:
+        return math.log(self.n_transitions) * self.n_estimated - 2 * self.loglik
+
+    def conf_int(self, level: float = 0.95, *, method: str = "wald") -> pd.DataFrame:
+        """The classical intervals: the estimate plus and minus a normal quantile times its standard error."""
+        if method != "wald":
+            raise ModelError(f"there is no interval {method!r}; use 'wald'")
+        if not 0.5 <= level < 1:
+            raise ModelError(f"level is the coverage, from 0.5 up to 1, such as 0.95; it cannot be {level!r}")
+        margin = NormalDist().inv_cdf((1 + level) / 2) * self.std_err
+        return pd.DataFrame({"lower": self.params - margin, "upper": self.params + margin})
+
+    def summary(self) -> Summary:
+        return summarise(self)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain values, ready for JSON; a missing standard error is None."""
+        facts = ("loglik", "aic", "bic", "n_transitions", "n_dropped", "converged", "message")
+        return {
+            "model": {"name": self.model.name, "drift": self.model.drift, "diffusion": self.model.diffusion},
+            "method": str(self.method),
+            "time": self.data.timing,
+            "params": self.params.to_dict(),
+            "std_err": {name: None if math.isnan(error) else error for name, error in self.std_err.items()},
+            **{fact: getattr(self, fact) for fact in facts},
+            **{fact: list(getattr(self, fact)) for fact in ("fixed", "at_bound", "not_identified")},
+        }
+
+    @cached_property
+    def _index(self) -> pd.Index[str]:
+        return pd.Index(self.model.parameters, dtype=str)
+
+    def __repr__(self) -> str:
+        return self.summary()
+
+
+def make_fit(model: Model, method: Method, data: Observations, estimate: Estimate, fixed: tuple[str, ...]) -> Fit:
+    def names(flags: Flags) -> tuple[str, ...]:
+        return tuple(name for name, flag in zip(model.parameters, flags, strict=True) if flag)
+
+    optimum = estimate.optimum
+    converged, message = optimum.stop is Stop.CONVERGED, optimum.stop.value
+    if not converged and optimum.moving.any():
+        message += f" (still moving: {', '.join(names(optimum.moving))})"
+    regular = ~(estimate.unidentified | optimum.at_bound)
+    return Fit(
+        model=model,
+        method=method,
+        data=data,
+        loglik=optimum.value,
+        converged=converged,
+        message=message,
+        distance=math.sqrt(2 * max(optimum.gain, 0.0)),
+        iterations=optimum.iterations,
+        fixed=fixed,
+        at_bound=names(optimum.at_bound),
+        not_identified=names(estimate.unidentified),
+        n_estimated=estimate.rank,
+        _theta=optimum.theta,
+        _covariance=np.where(np.outer(regular, regular), optimum.covariance, np.nan),
+    )

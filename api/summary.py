@@ -1,0 +1,67 @@
+"""A fit as text."""
+
+from __future__ import annotations
+
+import math
+import textwrap
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from lamperti.result import Fit
+
+
+class Summary(str):
+    """Text that shows as itself, not in quotes, at a prompt and in a notebook."""
+
+    def __repr__(self) -> str:
+        return str(self)
+
+
+def summarise(fit: Fit) -> Summary:
+    model, data = fit.model, fit.data
+    drift, diffusion = (" ".join(formula.split()) for formula in (model.drift, model.diffusion))
+    counts = [f"{fit.n_transitions:,} transitions"]
+    counts += [f"{data.dropped:,} missing values dropped"] if data.dropped else []
+    counts += [f"{data.superseded:,} values dropped for a later one at the same time"] if data.superseded else []
+    facts = {
+        "Model": _titled(model.name, f"dX = ({drift}) dt + ({diffusion}) dW"),
+        "Domain": "({:g}, {:g})".format(*model.domain),
+        "Data": _titled(data.name, ", ".join(counts)),
+        "Time": data.timing,
+        "Density": str(fit.method),
+        "Log-likelihood": f"{fit.loglik:.3f}    AIC {fit.aic:.3f}    BIC {fit.bic:.3f}",
+        "Converged": "yes" if fit.converged else "NO",
+    }
+    lines = [*(f"{label:<16}{text}" for label, text in facts.items()), "", *_table(fit)]
+    for note in _notes(fit):
+        lines += ["", textwrap.fill(note, 100)]
+    return Summary("\n".join(lines))
+
+
+def _titled(name: str | None, text: str) -> str:
+    return f"{''.join(c if c.isprintable() else ' ' for c in name)}: {text}" if name else text
+
+
+def _table(fit: Fit) -> Iterator[str]:
+    width = max(map(len, fit.model.parameters), default=0) + 2
+    remarks = {"fixed": fit.fixed, "at a bound": fit.at_bound, "not identified": fit.not_identified}
+    interval = fit.conf_int(method="wald")
+    yield f"{'':<{width}}{'estimate':>14}{'std. error':>14}{'95% Wald interval':>28}"
+    for name in fit.model.parameters:
+        row = f"{name:<{width}}{fit.params[name]:>14.6g}"
+        if math.isfinite(fit.std_err[name]):
+            row += f"{fit.std_err[name]:>14.4g}{interval['lower'][name]:>14.5g}{interval['upper'][name]:>14.5g}"
+        yield "    ".join([row, *(remark for remark, names in remarks.items() if name in names)])
+
+
+def _notes(fit: Fit) -> Iterator[str]:
+    if not fit.converged:
+        yield f"Not converged: {fit.message}. The values above are where the search stopped, not estimates."
+    if fit.not_identified:
+        yield (
+            f"Not identified: {', '.join(fit.not_identified)}. Other values fit the data equally well. "
+            "Hold one with fixed=, or write the model with fewer parameters."
+        )
+    if fit.at_bound:
+        yield f"At a bound: {', '.join(fit.at_bound)}. The other standard errors treat these values as known."
