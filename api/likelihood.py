@@ -10,6 +10,7 @@ from lamperti.observations import Observations
 from lamperti.parameters import all_values
 from lamperti.runtime.arrays import Floats
 from lamperti.runtime.evaluation import Total, each_step, unpack
+from lamperti.runtime.newton import Optimum, Space, maximise
 from lamperti.spec import Spec
 
 
@@ -46,6 +47,9 @@ class Likelihood:
         x, theta = self._data.values, all_values(self.parameters, params)
         outputs = each_step(self._program, derivative, theta, x[:-1], x[1:], self._data.dt)
         return np.moveaxis(unpack(outputs, len(theta))[derivative], -1, 0)
+
+    def _climb(self, start: Floats, space: Space) -> Optimum:
+        return maximise(lambda theta: self._total.derivatives(theta.tolist()), start, space)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Likelihood, (self._spec, self._method, self._data)

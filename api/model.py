@@ -132,7 +132,8 @@ class Model:
                 f"{len(observed.values) - 1} transitions cannot determine {len(self.parameters) - len(held)} "
                 "parameters; give more data, or hold some with fixed="
             )
-        result = estimate(load(self._spec, chosen), observed.values, observed.dt, given, held)
+        climb = Likelihood(self._spec, chosen, observed)._climb
+        result = estimate(self._compiled, observed.values, observed.dt, climb, given, held)
         return make_fit(self, chosen, observed, result, tuple(self.parameters[j] for j in sorted(held)))
 
     def source(self, method: str = "hermite", order: int | None = None) -> str:

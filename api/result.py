@@ -117,7 +117,7 @@ def make_fit(model: Model, method: Method, data: Observations, estimate: Estimat
     converged, message = optimum.stop is Stop.CONVERGED, optimum.stop.value
     if not converged and optimum.moving.any():
         message += f" (still moving: {', '.join(names(optimum.moving))})"
-    regular = ~(estimate.unidentified | optimum.at_bound)
+    regular = converged & ~(estimate.unidentified | optimum.at_bound)
     return Fit(
         model=model,
         method=method,

@@ -87,7 +87,7 @@ def _text(role: str, formula: Any) -> str:
 def _interval(what: str, pair: Any) -> Interval:
     """An end may be None or "inf" as well as a number."""
     try:
-        lower, upper = pair if not isinstance(pair, str | Mapping) else ()
+        lower, upper = pair if not isinstance(pair, str | Mapping) else list[Any]()
         lo, hi = -math.inf if lower is None else float(lower), math.inf if upper is None else float(upper)
     except (TypeError, ValueError, OverflowError):
         raise ModelError(f"{what} must be two numbers, (lower, upper); either may be infinite") from None

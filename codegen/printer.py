@@ -57,7 +57,7 @@ class _Printer:
 
     def _horner(self, terms: list[Term]) -> list[str]:
         """The summands left when the most shared factor has been taken out, again and again."""
-        summands = []
+        summands: list[str] = []
         while terms:
             counts = Counter((base, bool(e > 0)) for _, powers in terms for base, e in powers.items())
             shared = [key for key, count in counts.items() if count > 1]

@@ -32,10 +32,10 @@ def _economised(taylor: Callable[[int], Fraction], lo: float, hi: float, degree:
     coefficients = [taylor(k) for k in range(degree + 6)]
     slope = 2 / (Fraction(hi) - Fraction(lo))
     shift = -1 - slope * Fraction(lo)
-    chebyshev = [[Fraction(1)], [shift, slope]]
+    chebyshev, zero = [[Fraction(1)], [shift, slope]], Fraction(0)
     while len(chebyshev) < len(coefficients):
         last, before = chebyshev[-1], chebyshev[-2]
-        terms = zip([*last, 0], [0, *last], [*before, 0, 0], strict=True)
+        terms = zip([*last, zero], [zero, *last], [*before, zero, zero], strict=True)
         chebyshev.append([2 * (shift * a + slope * b) - c for a, b, c in terms])
     for polynomial in chebyshev[:degree:-1]:
         factor = coefficients[-1] / polynomial[-1]

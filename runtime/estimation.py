@@ -1,20 +1,19 @@
 """Maximum likelihood, from the search for a start to the verdict on the result."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from itertools import chain, islice
+from itertools import chain
 
 import numpy as np
 
 from lamperti.runtime.arrays import Flags, Floats
 from lamperti.runtime.compiled import Compiled
 from lamperti.runtime.errors import ModelError
-from lamperti.runtime.evaluation import Total
 from lamperti.runtime.identification import Identification
-from lamperti.runtime.newton import Optimum, Stop, maximise
+from lamperti.runtime.newton import Optimum, Space, Stop
 from lamperti.runtime.start import Search
 
-_MAX_STARTS = 4
+Climb = Callable[[Floats, Space], Optimum]  # maximises the likelihood from a start
 
 
 @dataclass(frozen=True)
@@ -25,32 +24,24 @@ class Estimate:
 
 
 def estimate(
-    compiled: Compiled, x: Floats, dt: float | Floats, given: Mapping[int, float], fixed: Mapping[int, float]
+    compiled: Compiled,
+    x: Floats,
+    dt: float | Floats,
+    climb: Climb,
+    given: Mapping[int, float],
+    fixed: Mapping[int, float],
 ) -> Estimate:
-    """`given` and `fixed` map positions of parameters to values. A complete start is used as it stands."""
-    search = Search(compiled, x, dt, given, fixed)
-    total = Total(compiled.density(equal_steps=not isinstance(dt, np.ndarray)), x, dt, compiled.coordinate)
-    identify = Identification(compiled, x)
+    """`given` and `fixed` map positions of parameters to values. A complete start is tried first, as it stands."""
+    search, identify = Search(compiled, x, dt, given, fixed), Identification(compiled, x)
     known = {**given, **fixed}
     complete = [np.array([known[j] for j in sorted(known)])] if len(known) == len(compiled.parameters) else []
-
-    def climb(theta: Floats, held: Flags) -> Optimum:
-        space = replace(search.space, free=search.space.free & ~held)
-        return maximise(lambda point: total.derivatives(point.tolist()), theta, space)
-
     best = None
-    for start in islice(chain(complete, search.starts()), _MAX_STARTS):
-        held, _ = identify(start, search.space.free)
-        optimum = climb(start, held)
-        if optimum.stop is Stop.UNDEFINED:
-            continue
-        redundant, unidentified = identify(optimum.theta, search.space.free)
-        if (redundant != held).any():  # the start or the end is special, as when a factor is zero
-            optimum = climb(optimum.theta, redundant)
-            redundant, unidentified = identify(optimum.theta, search.space.free)
-        if best is None or _better(optimum, best.optimum):
-            best = Estimate(optimum, unidentified, int((search.space.free & ~redundant).sum()))
-        if best.optimum.stop is Stop.CONVERGED:
+    for starts in chain([complete], search.starts()):
+        for start in starts:
+            found = _from_start(start, climb, search.space, identify)
+            if found.optimum.stop is not Stop.UNDEFINED and (best is None or _merit(found) > _merit(best)):
+                best = found
+        if best is not None and best.optimum.stop is Stop.CONVERGED:
             break
     if best is None:
         raise ModelError(
@@ -61,5 +52,22 @@ def estimate(
     return best
 
 
-def _better(new: Optimum, old: Optimum) -> bool:
-    return new.value > old.value - (1e-3 if new.stop is Stop.CONVERGED else 0.0)
+def _from_start(start: Floats, climb: Climb, space: Space, identify: Identification) -> Estimate:
+    held, _ = identify(start, space.free)
+    optimum = climb(start, replace(space, free=space.free & ~held))
+    redundant, unidentified = identify(optimum.theta, space.free)
+    if (redundant != held).any():  # the start or the end is special, as when a factor is zero
+        optimum = climb(optimum.theta, replace(space, free=space.free & ~redundant))
+        redundant, unidentified = identify(optimum.theta, space.free)
+    if redundant.any() and optimum.stop is Stop.CONVERGED:
+        # Parameters that matter at ordinary values but not here have run so far that their terms died out.
+        ordinary = space.typical * np.linspace(1.1, 1.3, len(start))
+        structural, involved = identify(np.where(space.free & ~optimum.at_bound, ordinary, optimum.theta), space.free)
+        if structural.sum() < redundant.sum():
+            optimum = replace(optimum, stop=Stop.RUNAWAY, moving=unidentified & ~involved)
+    return Estimate(optimum, unidentified, int((space.free & ~redundant).sum()))
+
+
+def _merit(found: Estimate) -> float:
+    """A maximum wins a near tie with a search that did not finish."""
+    return found.optimum.value + 1e-3 * (found.optimum.stop is Stop.CONVERGED)

@@ -37,10 +37,10 @@ class Identification:
         if not free.any() or np.linalg.svd(columns[:, free], compute_uv=False)[-1] > 100 * _DEPENDENT:
             return redundant, involved
         basis: list[int] = []
-        for j in np.flatnonzero(free):
+        for j in np.flatnonzero(free).tolist():
             weights = np.linalg.lstsq(columns[:, basis], columns[:, j])[0]
             if np.abs(columns[:, j] - columns[:, basis] @ weights).max() > _DEPENDENT:
-                basis.append(int(j))
+                basis.append(j)
             else:
                 redundant[j] = involved[j] = True
                 involved[basis] |= np.abs(weights) > 1e-6

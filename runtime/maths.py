@@ -36,7 +36,7 @@ def power(base: Number, exponent: Number) -> Number:
     return exp(exponent * log(base))
 
 
-def log_ratio(top: Number, bottom: Number, difference: Number) -> Number:
+def log_ratio(top: Number, bottom: Number, difference: Value) -> Number:
     """log(top/bottom), given top - bottom: accurate whether the two are close or far apart."""
     return sign(difference) * log1p(abs(difference) / where(difference, bottom, top))
 

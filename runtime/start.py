@@ -1,6 +1,6 @@
 """Starting values: the best maxima of the Euler likelihood, sought from guesses of the right size."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 
 import numpy as np
@@ -16,7 +16,9 @@ from lamperti.runtime.newton import Optimum, Space, Stop, maximise
 from lamperti.runtime.program import Inputs, Program
 
 _SEARCH_STEPS = 50_000  # guesses are compared on at most this many steps
-_MAX_GUESSES = 400  # most may be outside the model's range, which costs little to find out
+_SECOND_BATCH = 16
+_SAME, _RIVAL = 1e-3, 5.0  # differences in log-likelihood
+_MAX_GUESSES = 1000  # most may be outside the model's range, which costs little to find out
 
 
 class Scoring(Program):
@@ -62,17 +64,37 @@ class Search:
             head = dt[:_SEARCH_STEPS] if isinstance(dt, np.ndarray) else dt
             self._part = Total(program, x[: _SEARCH_STEPS + 1], head, compiled.coordinate)
 
-    def starts(self) -> Iterator[Floats]:
-        """Distinct starting values, the most promising first. More are sought only if they are asked for."""
-        climbs, seen = self._climbs(), list[float]()
-        for batch in (self._effort(), 12):
-            found = sorted(islice(climbs, batch), key=lambda climb: -climb.value)
-            if batch == 1 and found and found[0].stop is not Stop.CONVERGED:
-                found = sorted([*found, *islice(climbs, 12)], key=lambda climb: -climb.value)
-            for climb in found:
-                if all(abs(climb.value - value) > 1e-3 for value in seen):
-                    seen.append(climb.value)
-                    yield climb.theta if self._part is self._whole else self._climb(self._whole, climb.theta).theta
+    def starts(self) -> Iterator[list[Floats]]:
+        """Rounds of distinct starting values. A round holds rivals that Euler's likelihood cannot rank.
+
+        The first round is the most promising, and the others are sought only if they are asked for.
+        """
+        trials, seen = self._trials(), list[float]()
+        for batch in (self._effort(), _SECOND_BATCH):
+            tops = self._finish(islice(trials, batch))
+            if batch == 1 and tops and tops[0].stop is not Stop.CONVERGED:
+                tops = self._finish([*tops, *islice(trials, _SECOND_BATCH)])
+            tops = [top for top in tops if all(abs(top.value - value) > _SAME for value in seen)]
+            seen += [top.value for top in tops]
+            rivals = sum(top.value > tops[0].value - _RIVAL for top in tops)
+            for group in (tops[:rivals], tops[rivals : rivals + 2]):
+                yield [
+                    top.theta if self._part is self._whole else self._climb(self._whole, top.theta).theta
+                    for top in group
+                ]
+
+    def _finish(self, trials: Iterable[Optimum]) -> list[Optimum]:
+        """Follow the best few distinct trials to the top, best first."""
+        tops = [t if t.stop is Stop.CONVERGED else self._climb(self._part, t.theta) for t in self._best(trials)[:6]]
+        return self._best(tops)
+
+    def _best(self, climbs: Iterable[Optimum]) -> list[Optimum]:
+        """Of equally good points, such as b and -b in b**2, only the nearest to the central guess is kept."""
+        kept: list[Optimum] = []
+        for climb in sorted(climbs, key=lambda c: np.abs(np.arcsinh(c.theta / self.space.typical - 1)).sum()):
+            if all(abs(climb.value - other.value) > _SAME for other in kept):
+                kept.append(climb)
+        return sorted(kept, key=lambda climb: -climb.value)
 
     def _effort(self) -> int:
         """How many guesses to follow: one, if only an exponent of the diffusion enters nonlinearly."""
@@ -81,9 +103,10 @@ class Search:
         )
         if not in_drift and len(in_diffusion) <= 1 and not self._balance.oscillates:
             return 1
-        return 64 if self._balance.oscillates else min(8 * len(in_drift) + 3 * len(in_diffusion), 32)
+        return 256 if self._balance.oscillates else min(12 * len(in_drift) + 4 * len(in_diffusion), 48)
 
-    def _climbs(self) -> Iterator[Optimum]:
+    def _trials(self) -> Iterator[Optimum]:
+        """A few steps uphill from each guess."""
         rng = np.random.default_rng(0)
         lower, upper = self._compiled.lower, self._compiled.upper
         for attempt in range(_MAX_GUESSES if len(self._known) < len(lower) else 1):
@@ -91,9 +114,9 @@ class Search:
             for j in np.flatnonzero((theta < lower) | (theta > upper)):
                 reach = min(abs(theta[j]), rng.uniform(0.1, 0.9) * (upper[j] - lower[j]))
                 theta[j] = lower[j] + reach if theta[j] < lower[j] else upper[j] - reach
-            climb = self._climb(self._part, theta)
+            climb = self._climb(self._part, theta, limit=8)
             if climb.stop is not Stop.UNDEFINED:
                 yield climb
 
-    def _climb(self, total: Total, theta: Floats) -> Optimum:
-        return maximise(lambda t: total.derivatives(t.tolist()), theta, self.space, exact=False, goal=1e-5, limit=60)
+    def _climb(self, total: Total, theta: Floats, limit: int = 60) -> Optimum:
+        return maximise(lambda t: total.derivatives(t.tolist()), theta, self.space, exact=False, goal=1e-5, limit=limit)

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-import lamperti.generated
 from lamperti.catalogue import entries
 from lamperti.loading import generate
 from lamperti.methods import DEFAULT
@@ -13,7 +12,7 @@ def modules() -> dict[str, str]:
 
 
 if __name__ == "__main__":
-    folder = Path(lamperti.generated.__file__).parent
+    folder = Path(__file__).resolve().parent.parent / "generated"
     for old in folder.glob("[!_]*.py"):
         old.unlink()
     for name, source in modules().items():

@@ -109,9 +109,9 @@ def _solutions(expression: sp.Expr, level: float) -> Iterator[float]:
         for zero in _ZEROS.get(expression.func, [0]):
             yield from _solutions(expression.args[0], float(zero))
     elif (polynomial := _polynomial(expression)) is not None:
-        for root in (polynomial - level).trim().roots():
+        for root in (polynomial - level).trim().roots().astype(complex).tolist():
             if abs(root.imag) <= 1e-7 * abs(root):  # a double root comes out split by about 1e-8
-                simple = abs(polynomial.deriv()(root.real)) > 1e-5 * np.abs(polynomial.coef[1:]).max()
+                simple = abs(polynomial.deriv()(root.real)) > 1e-5 * np.abs(polynomial.coef[1:].astype(float)).max()
                 rounded = float(f"{root.real:.{13 if simple else 7}g}") + 0.0
                 yield float(root.real) + 0.0 if polynomial.degree() == 1 else rounded
     elif expression.free_symbols == {X}:

@@ -4,6 +4,7 @@ Every function call and every sum in a model gets a name, and all further work i
 names. A sum that the user wrote, such as mu - x, is thus never multiplied out and keeps its digits.
 """
 
+import math
 from collections.abc import Iterable, Mapping
 
 import sympy as sp
@@ -57,7 +58,7 @@ class Sheet:
         if tree.is_Symbol or tree.is_Rational:
             return renamed.get(tree, tree)
         if not tree.free_symbols:
-            return self.name(sp.Rational(evaluate(tree)))
+            return _number(tree)
         arguments = [self.enter(argument, renamed) for argument in tree.args]
         if tree.is_Add:
             return self._monomial(sp.Add(*arguments))
@@ -67,7 +68,9 @@ class Sheet:
             return self.power(*arguments)
         return self.call(tree.func, *arguments)
 
-    def call(self, function: type, argument: sp.Expr) -> sp.Symbol:
+    def call(self, function: type, argument: sp.Expr) -> sp.Expr:
+        if argument.is_Rational:
+            return _number(function(argument, evaluate=False))
         return self.name(function(self.name(argument), evaluate=False))
 
     def product(self, *factors: sp.Expr) -> sp.Expr:
@@ -81,8 +84,8 @@ class Sheet:
 
     def power(self, base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
         base, exponent = self._monomial(base), sp.S(exponent)
-        if base == 0 and exponent.is_Rational and exponent < 0:
-            raise FormulaError("a formula divides by zero; check its denominators")
+        if base.is_Rational and exponent.is_Rational:
+            return 1 / base if base and exponent == -1 else _number(sp.Pow(base, exponent, evaluate=False))
         if exponent.is_Integer:
             number, rest = base.as_coeff_Mul()
             size = max(number.p.bit_length(), number.q.bit_length(), *map(abs, rest.as_powers_dict().values()))
@@ -93,13 +96,13 @@ class Sheet:
             return self.name(primitives.power(self.name(base), exponent))
         positive, rest = self.split_positive(base)
         roots = [b ** (e * exponent) if e.is_Integer else self.name(b**e) ** exponent for b, e in positive]
-        return self.product(*roots, sp.S.One if rest == 1 else self.name(rest) ** exponent)
+        return self.product(*roots, self.power(rest, exponent) if rest.is_Rational else self.name(rest) ** exponent)
 
     def log(self, monomial: sp.Expr) -> sp.Expr:
         """log of a product as a sum, which spares the logs of exponentials. Undefined unless it is positive."""
         positive, rest = self.split_positive(monomial)
         logs = [exponent * self.call(sp.log, base) for base, exponent in positive]
-        return sp.Add(*logs, 0 if rest == 1 else self.call(sp.log, rest))
+        return sp.Add(*logs, self.call(sp.log, rest))
 
     def split_positive(self, monomial: sp.Expr) -> tuple[list[tuple[sp.Expr, sp.Expr]], sp.Expr]:
         """The factors known to be positive, as (base, exponent), and the product of the others."""
@@ -184,3 +187,9 @@ class Sheet:
             return self.name(polynomial)
         constant, varying = self.split_constant(polynomial)
         return constant * self.name(varying) if varying.is_Mul and not self.expanded else polynomial
+
+
+def _number(constant: sp.Expr) -> sp.Rational:
+    if not math.isfinite(value := evaluate(constant)):
+        raise FormulaError("a part of the model is a constant with no finite real value, such as 1/(x - x); check it")
+    return sp.Rational(value)

@@ -42,7 +42,7 @@ class Step:
         self.mu, self.sigma = self.sheet.enter(model.drift, renamed), self.sheet.enter(model.diffusion, renamed)
         if self.sigma.is_Rational and self.sigma <= 0:
             raise FormulaError(f"the diffusion is {self.sigma}, but it must be positive")
-        self._lo, self._hi = (sp.Rational(end) if math.isfinite(end) else None for end in model.domain)
+        self._lo, self._hi = (sp.Rational(end) if math.isfinite(end) else sp.S(end) for end in model.domain)
 
     def let(self, label: str, expression: sp.Expr) -> sp.Expr:
         """Name an expression; the generated code calls it `label`."""
@@ -91,7 +91,7 @@ class Step:
 
     @property
     def _ends(self) -> list[tuple[int, sp.Expr]]:
-        return [(side, end) for side, end in ((1, self._lo), (-1, self._hi)) if end is not None]
+        return [(side, end) for side, end in ((1, self._lo), (-1, self._hi)) if end.is_finite]
 
 
 def derive(model: Diffusion, formula: Callable[[Step], sp.Expr | tuple[sp.Expr, ...]], *inputs: sp.Symbol) -> Routine:

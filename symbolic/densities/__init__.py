@@ -5,9 +5,7 @@ from importlib import import_module
 
 import sympy as sp
 
-from lamperti.symbolic.step import Step
 
-
-def density(method: str) -> Callable[[Step, int], sp.Expr]:
-    function: Callable[[Step, int], sp.Expr] = import_module(f"{__name__}.{method.replace('-', '_')}").log_density
+def density(method: str) -> Callable[..., sp.Expr]:
+    function: Callable[..., sp.Expr] = import_module(f"{__name__}.{method.replace('-', '_')}").log_density
     return function

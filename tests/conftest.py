@@ -1,0 +1,42 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture(scope="session", autouse=True)
+def empty_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("LAMPERTI_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def fed_funds_file():
+    folder = os.environ.get("LAMPERTI_TEST_DATA")
+    if not folder:
+        pytest.skip("LAMPERTI_TEST_DATA does not name the folder of real series")
+    return Path(folder) / "fedfunds_monthly_1963_1998.csv"
+
+
+@pytest.fixture(scope="session")
+def fed_funds(fed_funds_file):
+    import lamperti as lp
+
+    return lp.read_series(fed_funds_file) / 100
+
+
+@pytest.fixture
+def python(tmp_path):
+    """Runs a program in a new process and returns what it printed."""
+
+    def run(program, **environment):
+        command = [sys.executable, "-c", program]
+        env = {**os.environ, **{name: str(value) for name, value in environment.items()}}
+        done = subprocess.run(command, env=env, cwd=tmp_path, capture_output=True, text=True, timeout=120)
+        assert done.returncode == 0, done.stderr
+        return done.stdout.strip()
+
+    return run
