@@ -9,10 +9,13 @@ from lamperti.symbolic.step import DT, Routine
 Term = tuple[sp.Rational, dict[sp.Expr, sp.Rational]]  # a number times a product of powers
 
 
-def print_function(name: str, summary: str, routine: Routine) -> tuple[str, set[str]]:
+def print_function(routine: Routine) -> tuple[str, set[str]]:
     """The function's text, and the names of the mathematical functions that it calls."""
     printer = _Printer(routine)
-    lines = [f"def {name}({', '.join(map(str, routine.inputs + routine.parameters))}):", f'    """{summary}"""']
+    lines = [
+        f"def {routine.name}({', '.join(map(str, routine.inputs + routine.parameters))}):",
+        f'    """{routine.summary}"""',
+    ]
     lines += [printer.assign(symbol, definition) for symbol, definition in routine.assignments]
     lines.append(f"    return {', '.join(printer.expression(output) for output in routine.outputs)}")
     return "\n".join(lines), printer.functions

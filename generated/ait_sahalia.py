@@ -9,7 +9,7 @@ These numba functions can be called from Python and from @njit code. Each is com
 instructions and differentiated there. In them s runs from 0 to 1 along the step, and `mean` integrates over it.
 """
 
-from lamperti.runtime.maths import exp, log, log_ratio, mean, power, running
+from lamperti.runtime.maths import exp, log, log_ratio, mean, power, require, running, where
 from lamperti.runtime.numba_functions import numba_functions
 
 DRIFT = 'a1 + a2*x + a3*x**2 + a4/x'
@@ -17,7 +17,7 @@ DIFFUSION = 'sqrt(b1 + b2*x + b3*x**b4)'
 PARAMETERS = ('a1', 'a2', 'a3', 'a4', 'b1', 'b2', 'b3', 'b4')
 DOMAIN = (0.0, float('inf'))
 BOUNDS = {}
-METHOD = 'hermite'
+DENSITY = 'hermite'
 ORDER = 2
 
 
@@ -32,6 +32,11 @@ def coefficients(x, p0, p1, p2, p3, p4, p5, p6, p7):
 def coordinate(x, p0, p1, p2, p3, p4, p5, p6, p7):
     """Maps the domain onto the line."""
     return log(x)
+
+
+def state(z, p0, p1, p2, p3, p4, p5, p6, p7):
+    """Its inverse."""
+    return exp(z)
 
 
 def euler(x0, x1, dt, s, p0, p1, p2, p3, p4, p5, p6, p7):
@@ -82,6 +87,61 @@ def hermite(x0, x1, dt, s, p0, p1, p2, p3, p4, p5, p6, p7):
     g2 = -0.5 * u * lambda2 * (-1.0 + u)
     correction = 1.0 / w_mean * mean(w * ((lambda0 + dt * g2) * dt))
     return -0.5 * log(6.283185307179586 * dt) + girsanov + correction + 0.5 * log_sigma0 - 1.5 * log_sigma1 - 0.5 / dt * h**2
+
+
+def next_terms(x, dt, p0, p1, p2, p3, p4, p5, p6, p7):
+    """The size of the two terms that follow the series, for a short step at x."""
+    t1 = p0 + p3 / x + (p1 + p2 * x) * x
+    t2 = power(x, p7)
+    t3 = p4 + p6 * t2 + p5 * x
+    t4 = p5 + p6 * p7 * t2 / x
+    t5 = p1 - p3 * x**-2 + 2.0 * p2 * x
+    t6 = (p7 - 1.0) * p7 * p6 * x**-2 * t2
+    t7 = 2.0 * p2 + 2.0 * p3 * x**-3
+    t8 = (2.0 + (p7 - 3.0) * p7) * p7 * p6 * x**-3 * t2
+    lambda1 = ((0.5 * t5 - 0.1875 * t6 + (0.5 * t1**2 + (0.09375 * t4 - 0.5 * t1) * t4) / t3) * t4 + (0.5 * t6 - t5) * t1) * t3**-0.5 + (-0.5 * t7 + 0.125 * t8) * t3**0.5
+    t9 = (-6.0 + (11.0 + (p7 - 6.0) * p7) * p7) * p7 * p6 * x**-4 * t2
+    t10 = (24.0 + (-50.0 + (35.0 + (p7 - 10.0) * p7) * p7) * p7) * p7 * p6 * x**-5 * t2
+    t11 = (-120.0 + (274.0 + (-225.0 + (85.0 + (p7 - 15.0) * p7) * p7) * p7) * p7) * p7 * p6 * x**-6 * t2
+    lambda4 = (0.1875 * t3 * t10 + ((-3.75 * t5**2 + (-1.125 * t8 + 1.875 * t7 + ((-3.75 * t5 + 2.8125 * t6 + (-3.75 * t1**2 + (-0.703125 * t4 + 3.75 * t1) * t4) / t3) * t4 + (-11.25 * t6 + 7.5 * t5) * t1) / t3) * t4 + (-3.1875 * t6 + 7.5 * t1**2 / t3 + 9.375 * t5) * t6 + (-3.75 * t7 + 4.125 * t8) * t1) * t4 + (-2.25 * t8 * t1 + (7.625 * t6 - 11.25 * t5) * t6) * t1) / t3 + (5.25 * t4 - 24.0 * t3 / x - 6.0 * t1) * p3 * x**-4 + (0.375 * t4 - t1) * t9 + (2.0 * t8 - 3.625 * t7) * t6 + (3.0 * t7 - 3.25 * t8) * t5) * t4 + (-0.5 * t8**2 + 0.125 * t11 * t3 + 0.5 * t1 * t10 + ((60.0 * t3 / x - 24.0 * t1) * p3 / x + (-6.0 * t6 + 24.0 * t5) * p3) * x**-4 + (-3.0 * t7 + 2.75 * t8) * t7 + (2.0 * t5 - 0.5 * t6) * t9) * t3 + (4.0 * t5**2 + (0.75 * t6 - 4.0 * t5 - 2.0 * t1**2 / t3) * t6 + (4.0 * t7 - 3.75 * t8) * t1) * t6 + (0.5 * t9 * t1 + 3.5 * t5 * t8) * t1
+    f3 = 0.041666666666666664 * lambda1**2 + 0.004166666666666667 * lambda4
+    lambda2 = -t5**2 + (-0.125 * t8 + 0.25 * t7 + ((-0.75 * t5 + 0.375 * t6 + (-0.75 * t1**2 + (-0.140625 * t4 + 0.75 * t1) * t4) / t3) * t4 + (-1.25 * t6 + 1.5 * t5) * t1) / t3) * t4 + (-0.1875 * t6 + t5 + 0.5 * t1**2 / t3) * t6 + (0.5 * t8 - t7) * t1 + (0.125 * t9 + 3.0 * p3 * x**-4) * t3
+    lambda3 = ((1.5 * t5**2 + (-0.75 * t7 + 0.375 * t8 + ((-0.9375 * t6 + 1.5 * t5 + (1.5 * t1**2 + (0.28125 * t4 - 1.5 * t1) * t4) / t3) * t4 + (-3.0 * t5 + 3.5 * t6) * t1) / t3) * t4 + (0.75 * t6 - 2.0 * t1**2 / t3 - 2.75 * t5) * t6 + (-1.25 * t8 + 1.5 * t7) * t1) * t4 + (0.5 * t8 * t1 + (-1.25 * t6 + 2.5 * t5) * t6) * t1) * t3**-0.5 + (0.125 * t10 * t3 + 0.5 * t1 * t9 + (-12.0 * t3 / x + 6.0 * t1 + 1.5 * t4) * p3 * x**-4 + (-3.0 * t7 + 1.5 * t8) * t5 + (-0.5 * t8 + 1.25 * t7) * t6) * t3**0.5
+    t12 = (720.0 + (-1764.0 + (1624.0 + (-735.0 + (175.0 + (p7 - 21.0) * p7) * p7) * p7) * p7) * p7) * p7 * p6 * x**-7 * t2
+    t13 = (-5040.0 + (13068.0 + (-13132.0 + (6769.0 + (-1960.0 + (322.0 + (p7 - 28.0) * p7) * p7) * p7) * p7) * p7) * p7) * p7 * p6 * x**-8 * t2
+    lambda6 = -6.25 * t1**2 * t8**2 + (-30.75 * t8 * t5**2 + (-11.25 * t7**2 + 1.21875 * t3 * t11 + ((((-39.375 * t5**2 + (-15.75 * t8 + 19.6875 * t7 + ((-39.375 * t5 + 39.375 * t6 + (-39.375 * t1**2 + (-7.3828125 * t4 + 39.375 * t1) * t4) / t3) * t4 + (-170.625 * t6 + 78.75 * t5) * t1) / t3) * t4 + (-70.875 * t6 + 131.25 * t1**2 / t3 + 150.9375 * t5) * t6 + (-39.375 * t7 + 64.3125 * t8) * t1) * t4 + (-44.625 * t8 * t1 + (227.0625 * t6 - 223.125 * t5) * t6) * t1) / t3 + (4.5 * t4 - 17.4375 * t1) * t9 + (-65.625 * t7 + 49.5 * t8) * t6 + (-57.75 * t8 + 39.375 * t7) * t5 + (39.375 * t4 - 78.75 * t1) * p3 * x**-4) * t4 + (91.875 * t5**2 + (46.5 * t6 - 161.4375 * t5 - 115.5 * t1**2 / t3) * t6 + (-140.625 * t8 + 91.875 * t7) * t1) * t6 + (10.875 * t9 * t1 + 76.125 * t5 * t8) * t1) / t3 + ((22.5 * t4 - 90.0 * t1 + 585.0 * t3 / x) * p3 / x + (90.0 * t5 - 110.625 * t6) * p3) * x**-4 + (-9.0 * t8 + 26.4375 * t7) * t8 + (-0.84375 * t4 + 3.875 * t1) * t10 + (-12.0 * t6 + 16.5 * t5) * t9) * t4 + (0.75 * t12 * t3 + 0.25 * t1 * t11 + (((-2340.0 * t3 / x + 180.0 * t1) * p3 / x + (-195.0 * t6 - 180.0 * t5) * p3) / x + (90.0 * t7 + 17.25 * t8) * p3) * x**-4 + (t5 + 2.90625 * t6) * t10 + (3.0 * t8 + 0.75 * t7) * t9) * t3 + (-2.0 * t10 * t1 - 18.0 * t5 * t9 + (29.375 * t9 + 142.5 * p3 * x**-4 + (56.625 * t8 * t1 + (-86.5625 * t6 + 139.125 * t5) * t6) / t3) * t6 + (21.625 * t8 - 30.75 * t7) * t8) * t1 + ((-36.5 * t6 + 95.75 * t5) * t8 + (52.5625 * t6 - 71.25 * t5) * t7) * t6) * t4 + ((-1.5 * t9**2 + 0.125 * t13 * t3 + 0.5 * t1 * t12 + (-51.0 * p3 * t9 + (((-720.0 * p3 * t1 + (-360.0 * p3 + 2520.0 * t3) * p3 / x) / x + (240.0 * t6 + 720.0 * t5) * p3) / x + (-360.0 * t7 + 90.0 * t8) * p3) / x) * x**-4 + (3.0 * t5 + 0.125 * t6) * t11 + (-1.8125 * t8 + 7.25 * t7) * t10) * t3 + (15.0 * t7**2 - 5.25 * t1 * t10 + (72.0 * t6 - 120.0 * t5 + 120.0 * t1 / x) * p3 * x**-4 + (10.0 * t8 - 34.375 * t7) * t8 + (6.5 * t6 - 22.0 * t5) * t9) * t6 + (0.5 * t11 * t1 + 5.5 * t5 * t10 - 75.0 * p3 * t8 * x**-4 + (12.0 * t7 - 12.25 * t8) * t9) * t1 + (12.0 * t9 * t5 + (-18.75 * t8 + 37.5 * t7) * t8) * t5) * t3 + ((-34.0 * t5**2 + (-6.375 * t6 + 34.0 * t5 + 17.0 * t1**2 / t3) * t6 + (-34.0 * t7 + 46.375 * t8) * t1) * t6 + (-8.5 * t9 * t1 - 58.75 * t5 * t8) * t1) * t6
+    f4 = 0.002777777777777778 * lambda2**2 + 0.00014880952380952382 * lambda6 + 0.008333333333333333 * lambda1 * lambda3
+    return (abs(f3) + dt * abs(f4)) * dt**3
+
+
+def obstacles(x0, x1, dt, s, p0, p1, p2, p3, p4, p5, p6, p7):
+    """The probability that the path touches a boundary, a kink or a sharp switch."""
+    t1 = power(x0, p7)
+    t2 = p4 + p6 * t1 + p5 * x0
+    t3 = p5 + p6 * p7 * t1 / x0
+    slope = 0.5 * t3 * t2**-0.5 - t2**0.5 / x0
+    t4 = (p7 - 1.0) * p7 * p6 * x0**-2 * t1
+    bend = 0.5 * t4 - 0.25 / t2 * t3**2 + (t2 / x0 - 0.5 * t3) / x0
+    nearness = where(slope**2 - abs(bend), slope**2, abs(bend))
+    t5 = power(x1, p7)
+    t6 = p4 + p6 * t5 + p5 * x1
+    t7 = p5 + p6 * p7 * t5 / x1
+    slope_2 = 0.5 * t7 * t6**-0.5 - t6**0.5 / x1
+    t8 = (p7 - 1.0) * p7 * p6 * x1**-2 * t5
+    bend_2 = 0.5 * t8 - 0.25 / t6 * t7**2 + (t6 / x1 - 0.5 * t7) / x1
+    nearness_2 = where(slope_2**2 - abs(bend_2), slope_2**2, abs(bend_2))
+    both = nearness * nearness_2
+    boundary = 2.0 * exp(-2.0 / dt * both**-0.5)
+    return boundary
+
+
+def generator(z, p0, p1, p2, p3, p4, p5, p6, p7):
+    """a, b and dx/dz, where the generator in the coordinate z is (u'' + b u')/a."""
+    x = exp(z)
+    t1 = power(x, p7)
+    t2 = p4 + p5 * x + p6 * t1
+    t3 = p0 + p3 / x + (p1 + p2 * x) * x
+    return require(t2**0.5, 2.0 * x**2 / t2), -1.0 + 2.0 * x * t3 / t2, x
 
 
 __getattr__ = numba_functions(globals())

@@ -9,15 +9,16 @@ These numba functions can be called from Python and from @njit code. Each is com
 instructions and differentiated there. In them s runs from 0 to 1 along the step, and `mean` integrates over it.
 """
 
-from lamperti.runtime.maths import exp, log, log_ratio, mean, running
+from lamperti.runtime.maths import exp, log, log_ratio, mean, power, require, running, where
 from lamperti.runtime.numba_functions import numba_functions
+from lamperti.runtime.special import log_bessel, phi1
 
 DRIFT = 'kappa*(mu - x)'
 DIFFUSION = 'sigma*sqrt(x)'
 PARAMETERS = ('kappa', 'mu', 'sigma')
 DOMAIN = (0.0, float('inf'))
 BOUNDS = {}
-METHOD = 'hermite'
+DENSITY = 'hermite'
 ORDER = 2
 
 
@@ -30,6 +31,11 @@ def coefficients(x, p0, p1, p2):
 def coordinate(x, p0, p1, p2):
     """Maps the domain onto the line."""
     return log(x)
+
+
+def state(z, p0, p1, p2):
+    """Its inverse."""
+    return exp(z)
 
 
 def euler(x0, x1, dt, s, p0, p1, p2):
@@ -67,6 +73,54 @@ def hermite(x0, x1, dt, s, p0, p1, p2):
     g2 = -0.5 * u * lambda2 * (-1.0 + u)
     correction = 1.0 / w_mean * mean(w * ((lambda0 + dt * g2) * dt))
     return -0.5 * log(6.283185307179586 * dt) + girsanov + correction + 0.5 * log_sigma0 - 1.5 * log_sigma1 - 0.5 / dt * h**2
+
+
+def next_terms(x, dt, p0, p1, p2):
+    """The size of the two terms that follow the series, for a short step at x."""
+    t1 = p1 - x
+    lambda1 = ((0.09375 * p2**3 + (-0.5 * p2 + 0.5 * p0 / p2 * t1) * p0 * t1) / x + (-0.5 * p2 + p0 / p2 * t1) * p0) * x**-0.5
+    lambda4 = (-3.75 * p0**2 * p2**2 + ((-0.703125 * p2**6 + (3.75 * p2**2 - 3.75 * p0 * t1) * p2**2 * p0 * t1) / x + (3.75 * p2**2 - 7.5 * p0 * t1) * p2**2 * p0) / x) / x
+    f3 = 0.041666666666666664 * lambda1**2 + 0.004166666666666667 * lambda4
+    lambda2 = -p0**2 + ((-0.140625 * p2**4 + (0.75 * p2**2 - 0.75 * p0 * t1) * p0 * t1) / x + (0.75 * p2**2 - 1.5 * p0 * t1) * p0) / x
+    lambda3 = (1.5 * p2 * p0**2 + ((0.28125 * p2**5 + (-1.5 * p2**2 + 1.5 * p0 * t1) * p2 * p0 * t1) / x + (-1.5 * p2**2 + 3.0 * p0 * t1) * p2 * p0) / x) * x**-0.5
+    lambda6 = (-39.375 * p0**2 * p2**4 + ((-7.3828125 * p2**8 + (39.375 * p2**2 - 39.375 * p0 * t1) * p2**4 * p0 * t1) / x + (39.375 * p2**2 - 78.75 * p0 * t1) * p2**4 * p0) / x) * x**-2
+    f4 = 0.002777777777777778 * lambda2**2 + 0.00014880952380952382 * lambda6 + 0.008333333333333333 * lambda1 * lambda3
+    return (abs(f3) + dt * abs(f4)) * dt**3
+
+
+def obstacles(x0, x1, dt, s, p0, p1, p2):
+    """The probability that the path touches a boundary, a kink or a sharp switch."""
+    slope = -0.5 * p2 * x0**-0.5
+    bend = 0.25 * p2**2 / x0
+    nearness = where(slope**2 - abs(bend), slope**2, abs(bend))
+    slope_2 = -0.5 * p2 * x1**-0.5
+    bend_2 = 0.25 * p2**2 / x1
+    nearness_2 = where(slope_2**2 - abs(bend_2), slope_2**2, abs(bend_2))
+    both = nearness * nearness_2
+    boundary = 2.0 * exp(-2.0 / dt * both**-0.5)
+    return boundary
+
+
+def generator(z, p0, p1, p2):
+    """a, b and dx/dz, where the generator in the coordinate z is (u'' + b u')/a."""
+    x = exp(z)
+    t1 = p1 - x
+    return require(p2 * x**0.5, 2.0 * p2**-2 * x), -1.0 + 2.0 * p0 * p2**-2 * t1, x
+
+
+def closed_form(x0, x1, dt, s, p0, p1, p2):
+    """The exact log density."""
+    growth = -p0 * dt
+    index = -1.0 + 2.0 * p0 * p1 * p2**-2
+    rate = 2.0 * p2**-2 / dt / phi1(growth)
+    root0 = exp(0.5 * growth) * power(x0, 0.5)
+    root1 = power(x1, 0.5)
+    dz = log_ratio(x1, x0, x1 - x0)
+    gap = -0.5 * growth + 0.5 * dz
+    distance = root0 * gap * phi1(gap)
+    bessel = log_bessel(where(1.0 + index, index, -index), 2.0 * rate * root0 * root1)
+    sigma = p2 * x0**0.5
+    return require(sigma, log(rate) + bessel + index * gap - rate * distance**2)
 
 
 __getattr__ = numba_functions(globals())

@@ -9,7 +9,7 @@ These numba functions can be called from Python and from @njit code. Each is com
 instructions and differentiated there. In them s runs from 0 to 1 along the step, and `mean` integrates over it.
 """
 
-from lamperti.runtime.maths import exp, log, log_ratio, mean, power, running
+from lamperti.runtime.maths import exp, log, log_ratio, mean, power, require, running, where
 from lamperti.runtime.numba_functions import numba_functions
 
 DRIFT = 'kappa*(mu - x)'
@@ -17,7 +17,7 @@ DIFFUSION = 'sigma*x**gamma'
 PARAMETERS = ('kappa', 'mu', 'sigma', 'gamma')
 DOMAIN = (0.0, float('inf'))
 BOUNDS = {}
-METHOD = 'hermite'
+DENSITY = 'hermite'
 ORDER = 2
 
 
@@ -31,6 +31,11 @@ def coefficients(x, p0, p1, p2, p3):
 def coordinate(x, p0, p1, p2, p3):
     """Maps the domain onto the line."""
     return log(x)
+
+
+def state(z, p0, p1, p2, p3):
+    """Its inverse."""
+    return exp(z)
 
 
 def euler(x0, x1, dt, s, p0, p1, p2, p3):
@@ -74,6 +79,43 @@ def hermite(x0, x1, dt, s, p0, p1, p2, p3):
     g2 = -0.5 * u * lambda2 * (-1.0 + u)
     correction = 1.0 / w_mean * mean(w * ((lambda0 + dt * g2) * dt))
     return -0.5 * log(6.283185307179586 * dt) + girsanov + correction + 0.5 * log_sigma0 - 1.5 * log_sigma1 - 0.5 / dt * h**2
+
+
+def next_terms(x, dt, p0, p1, p2, p3):
+    """The size of the two terms that follow the series, for a short step at x."""
+    t1 = p1 - x
+    t2 = power(x, p3)
+    lambda1 = p0**2 / p2 * t1 / t2 + (p3 * p0**2 / p2 * t1**2 / t2 + (-p0 * p2 * p3 + (-p0 * p2 * p3 * t1 + (0.5 + (-0.75 + 0.25 * p3) * p3) * p2**3 * p3 / x * t2**2) / x) * t2) / x
+    lambda4 = ((((((-30.0 + (135.0 + (-240.0 + (210.0 + (-90.0 + 15.0 * p3) * p3) * p3) * p3) * p3) * p3 * p2**6 / x * t2**2 + (24.0 + (-46.0 + (-6.0 * p3 + 29.0) * p3) * p3) * p3 * p2**4 * p0 * t1) / x + (24.0 + (-46.0 + (-6.0 * p3 + 29.0) * p3) * p3) * p3 * p2**4 * p0) * t2**2 + (-6.0 + (-4.0 + 2.0 * p3) * p3) * p2**2 * p0**2 * p3 * t1**2) / x + (-14.0 + (-3.0 + 2.0 * p3) * p3) * p2**2 * p0**2 * p3 * t1) / x + (p3 - 8.0) * p3 * p2**2 * p0**2) * x**-2 * t2**2
+    f3 = 0.041666666666666664 * lambda1**2 + 0.004166666666666667 * lambda4
+    lambda2 = -p0**2 + (-3.0 * p3 * p0**2 * t1 + ((((-1.5 + (3.75 + (-3.0 + 0.75 * p3) * p3) * p3) * p3 * p2**4 / x * t2**2 + (-p3 + 2.0) * p3 * p2**2 * p0 * t1) / x + (-p3 + 2.0) * p3 * p2**2 * p0) * t2**2 + (-1.0 - p3) * p0**2 * p3 * t1**2) / x) / x
+    lambda3 = (3.0 * p2 * p3 * p0**2 + (((((6.0 + (-21.0 + (27.0 + (-15.0 + 3.0 * p3) * p3) * p3) * p3) * p3 * p2**5 / x * t2**2 + (-6.0 + (-2.0 * p3 + 7.0) * p3) * p2**3 * p3 * p0 * t1) / x + (-6.0 + (-2.0 * p3 + 7.0) * p3) * p2**3 * p3 * p0) * t2**2 + (2.0 + 2.0 * p3) * p0**2 * p3 * p2 * t1**2) / x + (2.0 * p3 + 5.0) * p3 * p0**2 * p2 * t1) / x) / x * t2
+    lambda6 = ((((((-1260.0 + (8190.0 + (-22680.0 + (34650.0 + (-31500.0 + (17010.0 + (-5040.0 + 630.0 * p3) * p3) * p3) * p3) * p3) * p3) * p3) * p3 * p2**8 / x * t2**2 + (720.0 + (-2556.0 + (3604.0 + (-2521.0 + (-120.0 * p3 + 874.0) * p3) * p3) * p3) * p3) * p3 * p2**6 * p0 * t1) / x + (720.0 + (-2556.0 + (3604.0 + (-2521.0 + (-120.0 * p3 + 874.0) * p3) * p3) * p3) * p3) * p3 * p2**6 * p0) * t2**2 + (-120.0 + (52.0 + (92.0 + (-68.0 + 12.0 * p3) * p3) * p3) * p3) * p2**4 * p0**2 * p3 * t1**2) / x + (-264.0 + (198.0 + (63.0 + (-72.0 + 12.0 * p3) * p3) * p3) * p3) * p2**4 * p0**2 * p3 * t1) / x + (-144.0 + (146.0 + (-29.0 - 4.0 * p3) * p3) * p3) * p2**4 * p0**2 * p3) * x**-4 * t2**4
+    f4 = 0.002777777777777778 * lambda2**2 + 0.00014880952380952382 * lambda6 + 0.008333333333333333 * lambda1 * lambda3
+    return (abs(f3) + dt * abs(f4)) * dt**3
+
+
+def obstacles(x0, x1, dt, s, p0, p1, p2, p3):
+    """The probability that the path touches a boundary, a kink or a sharp switch."""
+    t1 = power(x0, p3)
+    slope = (-1.0 + p3) * p2 / x0 * t1
+    bend = (1.0 + (p3 - 2.0) * p3) * p2**2 * x0**-2 * t1**2
+    nearness = where(slope**2 - abs(bend), slope**2, abs(bend))
+    t2 = power(x1, p3)
+    slope_2 = (-1.0 + p3) * p2 / x1 * t2
+    bend_2 = (1.0 + (p3 - 2.0) * p3) * p2**2 * x1**-2 * t2**2
+    nearness_2 = where(slope_2**2 - abs(bend_2), slope_2**2, abs(bend_2))
+    both = nearness * nearness_2
+    boundary = 2.0 * exp(-2.0 / dt * both**-0.5)
+    return boundary
+
+
+def generator(z, p0, p1, p2, p3):
+    """a, b and dx/dz, where the generator in the coordinate z is (u'' + b u')/a."""
+    x = exp(z)
+    t1 = power(x, p3)
+    t2 = p1 - x
+    return require(p2 * t1, 2.0 * p2**-2 * x**2 * t1**-2), -1.0 + 2.0 * p0 * p2**-2 * x * t2 * t1**-2, x
 
 
 __getattr__ = numba_functions(globals())

@@ -9,15 +9,16 @@ These numba functions can be called from Python and from @njit code. Each is com
 instructions and differentiated there. In them s runs from 0 to 1 along the step, and `mean` integrates over it.
 """
 
-from lamperti.runtime.maths import log, log_ratio, mean
+from lamperti.runtime.maths import exp, log, log_ratio, mean, require
 from lamperti.runtime.numba_functions import numba_functions
+from lamperti.runtime.special import phi1
 
 DRIFT = 'mu*x'
 DIFFUSION = 'sigma*x'
 PARAMETERS = ('mu', 'sigma')
 DOMAIN = (0.0, float('inf'))
 BOUNDS = {}
-METHOD = 'hermite'
+DENSITY = 'hermite'
 ORDER = 2
 
 
@@ -29,6 +30,11 @@ def coefficients(x, p0, p1):
 def coordinate(x, p0, p1):
     """Maps the domain onto the line."""
     return log(x)
+
+
+def state(z, p0, p1):
+    """Its inverse."""
+    return exp(z)
 
 
 def euler(x0, x1, dt, s, p0, p1):
@@ -58,6 +64,31 @@ def hermite(x0, x1, dt, s, p0, p1):
     lambda0 = -0.125 * p1**2 + (0.5 - 0.5 * p0 * p1**-2) * p0
     correction = 1.0 / w_mean * mean(lambda0 * dt)
     return correction - 0.5 * log(6.283185307179586 * dt) + girsanov + 0.5 * log_sigma0 - 1.5 * log_sigma1 - 0.5 / dt * h**2
+
+
+def next_terms(x, dt, p0, p1):
+    """The size of the two terms that follow the series, for a short step at x."""
+    return (1.0 + dt) * abs(0.0) * dt**3
+
+
+def obstacles(x0, x1, dt, s, p0, p1):
+    """The probability that the path touches a boundary, a kink or a sharp switch."""
+    return 0.0
+
+
+def generator(z, p0, p1):
+    """a, b and dx/dz, where the generator in the coordinate z is (u'' + b u')/a."""
+    x = exp(z)
+    return require(p1 * x, 2.0 * p1**-2), -1.0 + 2.0 * p0 * p1**-2, x
+
+
+def closed_form(x0, x1, dt, s, p0, p1):
+    """The exact log density."""
+    dz = log_ratio(x1, x0, x1 - x0)
+    surprise = -(p0 - 0.5 * p1**2) * phi1(0.0) * dt + dz
+    variance = p1**2 * phi1(0.0) * dt
+    sigma = p1 * x0
+    return require(sigma, -0.5 * log(6.283185307179586 * variance) - log(x1) - 0.5 / variance * surprise**2)
 
 
 __getattr__ = numba_functions(globals())

@@ -9,15 +9,16 @@ These numba functions can be called from Python and from @njit code. Each is com
 instructions and differentiated there. In them s runs from 0 to 1 along the step, and `mean` integrates over it.
 """
 
-from lamperti.runtime.maths import log, mean, running
+from lamperti.runtime.maths import log, mean, require, running
 from lamperti.runtime.numba_functions import numba_functions
+from lamperti.runtime.special import phi1
 
 DRIFT = 'kappa*(mu - x)'
 DIFFUSION = 'sigma'
 PARAMETERS = ('kappa', 'mu', 'sigma')
 DOMAIN = (float('-inf'), float('inf'))
 BOUNDS = {}
-METHOD = 'hermite'
+DENSITY = 'hermite'
 ORDER = 2
 
 
@@ -30,6 +31,11 @@ def coefficients(x, p0, p1, p2):
 def coordinate(x, p0, p1, p2):
     """Maps the domain onto the line."""
     return x
+
+
+def state(z, p0, p1, p2):
+    """Its inverse."""
+    return z
 
 
 def euler(x0, x1, dt, s, p0, p1, p2):
@@ -59,6 +65,39 @@ def hermite(x0, x1, dt, s, p0, p1, p2):
     g2 = -0.5 * lambda2 * u * (-1.0 + u)
     correction = 1.0 / w_mean * mean((lambda0 + dt * g2) * dt)
     return -log_sigma0 - 0.5 * log(6.283185307179586 * dt) + girsanov + correction - 0.5 / dt * h**2
+
+
+def next_terms(x, dt, p0, p1, p2):
+    """The size of the two terms that follow the series, for a short step at x."""
+    t1 = p1 - x
+    lambda1 = p0**2 / p2 * t1
+    f3 = 0.041666666666666664 * lambda1**2
+    lambda2 = -p0**2
+    f4 = 0.002777777777777778 * lambda2**2
+    return (abs(f4) * dt + abs(f3)) * dt**3
+
+
+def obstacles(x0, x1, dt, s, p0, p1, p2):
+    """The probability that the path touches a boundary, a kink or a sharp switch."""
+    return 0.0
+
+
+def generator(z, p0, p1, p2):
+    """a, b and dx/dz, where the generator in the coordinate z is (u'' + b u')/a."""
+    t1 = p1 - z
+    return require(p2, 2.0 * p2**-2), 2.0 * p0 * p2**-2 * t1, 1.0
+
+
+def closed_form(x0, x1, dt, s, p0, p1, p2):
+    """The exact log density."""
+    growth = -p0 * dt
+    t1 = p1 - x0
+    mu = p0 * t1
+    dx = x1 - x0
+    shift = dt * phi1(growth) * mu
+    surprise = dx - shift
+    variance = p2**2 * dt * phi1(2.0 * growth)
+    return require(p2, -0.5 * log(6.283185307179586 * variance) - 0.5 / variance * surprise**2)
 
 
 __getattr__ = numba_functions(globals())

@@ -13,13 +13,16 @@ from lamperti.symbolic.parser import X
 from lamperti.symbolic.primitives import log_ratio
 from lamperti.symbolic.sheet import Sheet, TooWide
 
-X0, X1, DT, S = sp.symbols("x0 x1 dt s")
+X0, X1, DT, S = STEP = sp.symbols("x0 x1 dt s")
+Z = sp.Symbol("z")
 
 
 @dataclass(frozen=True)
 class Routine:
     """Straight-line mathematics: each assignment uses only inputs, parameters and earlier assignments."""
 
+    name: str
+    summary: str
     inputs: tuple[sp.Symbol, ...]
     parameters: tuple[sp.Symbol, ...]
     assignments: tuple[tuple[sp.Symbol, sp.Expr], ...]
@@ -36,6 +39,7 @@ class Step:
 
     def __init__(self, model: Diffusion, *, expanded: bool) -> None:
         self.sheet = Sheet(expanded=expanded, positive_state=model.domain[0] >= 0)
+        self.domain = model.domain
         self.labels: dict[sp.Symbol, str] = {}
         self.parameters = tuple(sp.Symbol(f"p{i}") for i in range(len(model.parameters)))
         renamed = dict(zip(map(sp.Symbol, model.parameters), self.parameters, strict=True))
@@ -94,7 +98,13 @@ class Step:
         return [(side, end) for side, end in ((1, self._lo), (-1, self._hi)) if end.is_finite]
 
 
-def derive(model: Diffusion, formula: Callable[[Step], sp.Expr | tuple[sp.Expr, ...]], *inputs: sp.Symbol) -> Routine:
+def derive(
+    model: Diffusion,
+    name: str,
+    summary: str,
+    formula: Callable[[Step], sp.Expr | tuple[sp.Expr, ...] | None],
+    inputs: tuple[sp.Symbol, ...],
+) -> Routine:
     """Write a formula out for one model."""
     try:
         step = Step(model, expanded=True)
@@ -102,6 +112,6 @@ def derive(model: Diffusion, formula: Callable[[Step], sp.Expr | tuple[sp.Expr, 
     except TooWide:
         step = Step(model, expanded=False)
         result = formula(step)
-    outputs = result if isinstance(result, tuple) else (result,)
+    outputs = () if result is None else result if isinstance(result, tuple) else (result,)
     assignments = tuple((symbol, step.sheet.definitions[symbol]) for symbol in step.sheet.needed(outputs))
-    return Routine(inputs, step.parameters, assignments, step.labels, outputs)
+    return Routine(name, summary, inputs, step.parameters, assignments, step.labels, outputs)

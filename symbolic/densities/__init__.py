@@ -1,11 +1,27 @@
-"""One file per transition density, each with a function `log_density(step, order)`."""
+"""One file per transition density.
+
+Each has a function `log_density(step, order)`, and may list in `HELPERS` further such functions that the
+runtime needs, with their inputs. A helper that does not apply to a model returns None.
+"""
 
 from collections.abc import Callable
+from functools import partial
 from importlib import import_module
+from typing import Any
 
 import sympy as sp
 
+from lamperti.symbolic.diffusion import Diffusion
+from lamperti.symbolic.step import STEP, Routine, derive
 
-def density(method: str) -> Callable[..., sp.Expr]:
-    function: Callable[..., sp.Expr] = import_module(f"{__name__}.{method.replace('-', '_')}").log_density
-    return function
+
+def derive_density(model: Diffusion, method: str, order: int) -> list[Routine]:
+    """The log density, named after the file that defines it, and then its helpers."""
+    module = import_module(f"{__name__}.{method.replace('-', '_')}")
+
+    def routine(name: str, formula: Callable[..., Any], inputs: tuple[sp.Symbol, ...]) -> Routine:
+        return derive(model, name, str(formula.__doc__).splitlines()[0], partial(formula, order=order), inputs)
+
+    main = routine(module.log_density.__module__.rpartition(".")[2], module.log_density, STEP)
+    helpers = [routine(helper.__name__, helper, inputs) for helper, inputs in getattr(module, "HELPERS", {}).items()]
+    return [main, *(helper for helper in helpers if helper.outputs)]

@@ -1,0 +1,28 @@
+"""The expansion in Hermite polynomials: (16) and (17) of Jeong and Park. Undefined where it is negative.
+
+The coefficient eta_j = E[H_j(Z)]/j! of Z = (Y_dt - y0)/sqrt(dt) is of order dt**(j/2), so the sum to J
+keeps every term through dt**(J/2) and none beyond.
+"""
+
+import sympy as sp
+
+from lamperti.symbolic.moments import at_start, moment_coefficient
+from lamperti.symbolic.primitives import require
+from lamperti.symbolic.step import DT, Step
+from lamperti.symbolic.transform import Lamperti
+
+
+def log_density(step: Step, order: int) -> sp.Expr:
+    """The log of the Gaussian times a sum of Hermite polynomials up to degree `order`."""
+    y = Lamperti(step)
+    root = step.let("root", sp.sqrt(DT))
+    z = step.let("shock", y.h / root)
+    total = sp.S.Zero
+    for j in range(order + 1):
+        polynomial, eta = sp.hermite_prob_poly(j, z), sp.S.Zero
+        for (m,), number in sp.Poly(polynomial, z).terms():
+            eta += sum(number * moment_coefficient(m, k) * root ** (2 * k - m) for k in range((order + m) // 2 + 1))
+        eta = sp.expand(at_start(step, eta / sp.factorial(j), y.nu, sp.S.One, y.derivative))
+        total += step.let(f"eta{j}", eta) * step.let(f"he{j}", polynomial)
+    gauss = -(z**2) / 2 - sp.log(2 * sp.pi * DT) / 2 - step.end("log_sigma1", step.sheet.log(step.sigma))
+    return require(step.start("sigma0", step.sigma), gauss + sp.log(total))

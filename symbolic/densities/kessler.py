@@ -1,0 +1,21 @@
+"""Kessler's quasi-likelihood: (18) of Jeong and Park, with the mean and the variance that it intends.
+
+As printed there, the residual subtracts x twice and the variance is wrong from dt**2 on.
+"""
+
+import sympy as sp
+
+from lamperti.symbolic.gaussian import gaussian
+from lamperti.symbolic.moments import at_start, moment_coefficient
+from lamperti.symbolic.step import DT, Step
+
+
+def log_density(step: Step, order: int) -> sp.Expr:
+    """The Gaussian log density with the true mean and variance through dt**order."""
+    shift = variance = sp.S.Zero
+    for j in range(1, order + 1):
+        squared_mean = sum(moment_coefficient(1, i) * moment_coefficient(1, j - i) for i in range(j))
+        shift += DT**j * moment_coefficient(1, j)
+        variance += DT**j * sp.expand(moment_coefficient(2, j) - squared_mean)
+    square = step.sheet.product(step.sigma, step.sigma)
+    return gaussian(step, *at_start(step, sp.Tuple(shift, variance), step.mu, square, step.sheet.derivative))

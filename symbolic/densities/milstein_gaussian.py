@@ -1,0 +1,12 @@
+"""The Gaussian with the Milstein scheme's mean and variance: (14) of Jeong and Park."""
+
+import sympy as sp
+
+from lamperti.symbolic.gaussian import gaussian
+from lamperti.symbolic.step import DT, Step
+
+
+def log_density(step: Step, order: int) -> sp.Expr:
+    """The Gaussian log density with the Milstein scheme's mean and variance."""
+    sigma, slope = step.start("sigma", step.sigma), step.start("slope", step.sheet.derivative(step.sigma))
+    return gaussian(step, DT * step.start("mu", step.mu), DT * sigma**2 * (1 + DT * slope**2 / 2))

@@ -1,0 +1,13 @@
+"""The form that all quasi-likelihoods share."""
+
+import sympy as sp
+
+from lamperti.symbolic.primitives import require
+from lamperti.symbolic.step import X0, X1, Step
+
+
+def gaussian(step: Step, shift: sp.Expr, variance: sp.Expr) -> sp.Expr:
+    """The log density of x1 - x0 ~ N(shift, variance); undefined unless that variance and sigma are positive."""
+    surprise = step.let("surprise", step.let("dx", X1 - X0) - step.let("shift", shift))
+    variance = step.let("variance", variance)
+    return require(step.start("sigma", step.sigma), -(surprise**2) / (2 * variance) - sp.log(2 * sp.pi * variance) / 2)
