@@ -61,6 +61,8 @@ def _parser() -> argparse.ArgumentParser:
     fit.add_argument("--scale", type=_number, default=1.0, help="multiply the values by this, such as 1/100")
     for flag, purpose in (("--start", "a starting value"), ("--fix", "hold a parameter at a value")):
         fit.add_argument(flag, type=_assignment, action="append", default=[], metavar="NAME=VALUE", help=purpose)
+    for flag, meaning in (("--paths", "for each step"), ("--substeps", "of each path"), ("--seed", "of the paths")):
+        fit.add_argument(flag, type=int, help=f"{meaning}, with the methods bridge and pedersen")
     fit.add_argument("--json", action="store_true", help="print one JSON object")
 
     compile_ = commands.add_parser("compile", help="write a model's numba module")

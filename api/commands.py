@@ -26,6 +26,9 @@ def run_fit(options: Namespace) -> int:
         method=options.method,
         order=options.order,
         repeated=options.repeated,
+        paths=options.paths,
+        substeps=options.substeps,
+        seed=options.seed,
     )
     print(json.dumps(fit.to_dict(), indent=2) if options.json else fit.summary())
     return 0 if fit.converged else 1

@@ -1,16 +1,17 @@
 """The log-likelihood of one series, as a function of the parameters."""
 
+import math
 from typing import Any
 
 import numpy as np
 
 from lamperti.loading import load
-from lamperti.methods import Method
+from lamperti.methods import DEFAULT, Method
 from lamperti.observations import Observations
 from lamperti.parameters import all_values
+from lamperti.routing import density_for
 from lamperti.runtime.arrays import Floats
-from lamperti.runtime.evaluation import Total, each_step, unpack
-from lamperti.runtime.newton import Optimum, Space, maximise
+from lamperti.runtime.series import SeriesLikelihood
 from lamperti.spec import Spec
 
 
@@ -19,18 +20,17 @@ class Likelihood:
 
     def __init__(self, spec: Spec, method: Method, data: Observations) -> None:
         self._spec, self._method, self._data = spec, method, data
-        compiled = load(spec, method)
+        compiled = load(spec, DEFAULT)
         self.parameters = compiled.parameters
         self.n_transitions = len(data.values) - 1
-        self._program = compiled.density(equal_steps=not isinstance(data.dt, np.ndarray))
-        self._total = Total(self._program, data.values, data.dt, compiled.coordinate)
+        self._series = SeriesLikelihood(compiled, density_for(spec, method, self.n_transitions), data.values, data.dt)
 
     def __call__(self, params: Any) -> float:
-        return self._total.value(all_values(self.parameters, params))
+        return self._series.value(all_values(self.parameters, params))
 
     def score(self, params: Any) -> Floats:
         """The gradient, of shape (p,)."""
-        return self._total.derivatives(all_values(self.parameters, params), 1)[1]
+        return self._series.derivatives(all_values(self.parameters, params), 1)[1]
 
     def hessian(self, params: Any) -> Floats:
         """The second derivatives, of shape (p, p)."""
@@ -38,18 +38,28 @@ class Likelihood:
 
     def derivatives(self, params: Any) -> tuple[float, Floats, Floats]:
         """Value, score and Hessian, for the cost of the Hessian alone."""
-        return self._total.derivatives(all_values(self.parameters, params))
+        return self._series.derivatives(all_values(self.parameters, params))
 
     def per_step(self, params: Any, derivative: int = 0) -> Floats:
         """Each step's log density (n,), its score (n, p) for derivative=1, or its Hessian (n, p, p) for 2."""
         if derivative not in (0, 1, 2):
             raise ValueError(f"derivative must be 0, 1 or 2, not {derivative!r}")
-        x, theta = self._data.values, all_values(self.parameters, params)
-        outputs = each_step(self._program, derivative, theta, x[:-1], x[1:], self._data.dt)
-        return np.moveaxis(unpack(outputs, len(theta))[derivative], -1, 0)
+        return np.moveaxis(self._series.per_step(all_values(self.parameters, params), derivative), -1, 0)
 
-    def _climb(self, start: Floats, space: Space) -> Optimum:
-        return maximise(lambda theta: self._total.derivatives(theta.tolist()), start, space)
+    def error(self, params: Any) -> float:
+        """How far the value is from the exact log-likelihood.
+
+        For "auto" and "exact" this is an estimate, for a simulated density its Monte Carlo standard error,
+        and for any other the difference from "auto".
+        """
+        if self._method.approximate and not self._method.simulated:
+            return abs(self(params) - Likelihood(self._spec, DEFAULT, self._data)(params))
+        accuracy = self._series.accuracy(all_values(self.parameters, params))
+        return math.sqrt(accuracy.squared_errors) if self._method.simulated else accuracy.errors
+
+    def n_rerouted(self, params: Any) -> int:
+        """How many steps are taken from the series and given to the exact density."""
+        return len(self._series.rerouted(all_values(self.parameters, params)))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Likelihood, (self._spec, self._method, self._data)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import asdict
+from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -15,10 +16,11 @@ from lamperti.loading import generate, load
 from lamperti.methods import DEFAULT, choose
 from lamperti.observations import Observations, observe
 from lamperti.parameters import all_values, some_values
-from lamperti.runtime.arrays import Floats
+from lamperti.routing import density_for
+from lamperti.runtime import distribution
+from lamperti.runtime.densities import Steps
 from lamperti.runtime.errors import DataError, ModelError
 from lamperti.runtime.estimation import estimate
-from lamperti.runtime.evaluation import each_step
 from lamperti.spec import Interval, Spec, make_spec, read_spec
 from lamperti.steps import read_steps
 
@@ -86,12 +88,44 @@ class Model:
         return dict(self._spec.bounds)
 
     def logpdf(
-        self, x1: Any, x0: Any, dt: Any, params: Any, method: str = "auto", order: int | None = None
-    ) -> float | Floats:
-        """The log density of reaching x1 from x0 in time dt. The three broadcast."""
-        theta, steps = all_values(self.parameters, params), read_steps(x1, x0, dt, self.domain)
-        program = load(self._spec, choose(method, order)).density(equal_steps=not isinstance(steps.dt, np.ndarray))
-        return steps.shaped(each_step(program, 0, theta, steps.x0, steps.x1, steps.dt)[0])
+        self, x1: Any, x0: Any, dt: Any, params: Any, method: str = "auto", order: int | None = None, **simulation: int
+    ) -> Any:
+        """The log density of reaching x1 from x0 in time dt. The three broadcast.
+
+        Here and below, `simulation` is `paths`, `substeps` and `seed`, for the methods "bridge" and "pedersen".
+        """
+        steps, shaped = read_steps(x1, x0, dt, self.domain)
+        density = density_for(self._spec, choose(method, order, **simulation))
+        return shaped(density.evaluate(all_values(self.parameters, params), steps).values)
+
+    def cdf(self, x1: Any, x0: Any, dt: Any, params: Any) -> Any:
+        """The probability of being at or below x1, a time dt after x0."""
+        steps, shaped = read_steps(x1, x0, dt, self.domain)
+        return shaped(distribution.cdf(self._compiled, self._in_range(params, steps), steps))
+
+    def quantile(self, q: Any, x0: Any, dt: Any, params: Any) -> Any:
+        """The inverse of `cdf`."""
+        steps, shaped = read_steps(q, x0, dt, self.domain, "q")
+        if np.any((steps.x1 < 0) | (steps.x1 > 1)):
+            raise DataError("q must be a probability, from 0 to 1")
+        theta = self._in_range(params, steps)
+        return shaped(distribution.quantile(self._compiled, theta, steps.x1, steps.x0, steps.durations))
+
+    def moment(self, k: int, x0: Any, dt: Any, params: Any, *, central: bool = False) -> Any:
+        """E[X**k], a time dt after x0; if `central`, of X less its mean. It is infinite if the tail is too heavy."""
+        if not isinstance(k, Integral) or not 1 <= k <= 12:
+            raise ModelError(f"k must be a whole number from 1 to 12, not {k!r}")
+        steps, shaped = read_steps(x0, x0, dt, self.domain, "x0")
+        theta, density = self._in_range(params, steps), density_for(self._spec, DEFAULT)
+        return shaped(
+            distribution.moment(self._compiled, density, theta, k, steps.x0, steps.durations, central=central)
+        )
+
+    def mean(self, x0: Any, dt: Any, params: Any) -> Any:
+        return self.moment(1, x0, dt, params)
+
+    def variance(self, x0: Any, dt: Any, params: Any) -> Any:
+        return self.moment(2, x0, dt, params, central=True)
 
     def likelihood(
         self,
@@ -102,9 +136,10 @@ class Model:
         method: str = "auto",
         order: int | None = None,
         repeated: Repeated = "error",
+        **simulation: int,
     ) -> Likelihood:
         """The log-likelihood of a series, given its first value, as a function of the parameters."""
-        return Likelihood(self._spec, choose(method, order), self._observe(data, dt, times, repeated))
+        return Likelihood(self._spec, choose(method, order, **simulation), self._observe(data, dt, times, repeated))
 
     def fit(
         self,
@@ -117,6 +152,7 @@ class Model:
         method: str = "auto",
         order: int | None = None,
         repeated: Repeated = "error",
+        **simulation: int,
     ) -> Fit:
         """Maximum likelihood estimates.
 
@@ -125,25 +161,35 @@ class Model:
         """
         from lamperti.result import make_fit
 
-        chosen, observed = choose(method, order), self._observe(data, dt, times, repeated)
+        chosen, observed = choose(method, order, **simulation), self._observe(data, dt, times, repeated)
         given, held = self._within_bounds(start, "start"), self._within_bounds(fixed, "fixed")
         if len(observed.values) <= len(self.parameters) - len(held):
             raise DataError(
                 f"{len(observed.values) - 1} transitions cannot determine {len(self.parameters) - len(held)} "
                 "parameters; give more data, or hold some with fixed="
             )
-        climb = Likelihood(self._spec, chosen, observed)._climb
-        result = estimate(self._compiled, observed.values, observed.dt, climb, given, held)
-        return make_fit(self, chosen, observed, result, tuple(self.parameters[j] for j in sorted(held)))
+        likelihood = Likelihood(self._spec, chosen, observed)
+        climb = likelihood._series.climb
+        result = estimate(self._compiled, observed.values, observed.dt, climb, given, held, local=chosen.approximate)
+        return make_fit(self, likelihood, result, tuple(self.parameters[j] for j in sorted(held)))
 
     def source(self, method: str = "hermite", order: int | None = None) -> str:
         """The text of the model's numba module, as `lamperti compile` writes it."""
-        return generate(self._spec, choose(method, order))
+        chosen = choose(method, order)
+        if chosen.simulated or chosen.name == "auto":
+            raise ModelError(f"{chosen.name} is a procedure, not a formula; compile a method such as hermite")
+        return generate(self._spec, chosen)
 
     def _observe(self, data: Any, dt: Any, times: Any, repeated: Repeated) -> Observations:
         observed = observe(data, dt, times, repeated)
         observed.require_inside(*self.domain)
         return observed
+
+    def _in_range(self, params: Any, steps: Steps) -> list[float]:
+        theta = all_values(self.parameters, params)
+        if np.isinf(self.logpdf(steps.x0, steps.x0, 1e-9, theta, "euler")).any():
+            raise ModelError("the parameters are outside the model's range: check their bounds, and that sigma(x0) > 0")
+        return theta
 
     def _within_bounds(self, params: Any, what: str) -> dict[int, float]:
         values = some_values(self.parameters, params, what)

@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from lamperti.methods import Method
+from lamperti.likelihood import Likelihood
+from lamperti.methods import DEFAULT, Method
 from lamperti.observations import Observations
 from lamperti.runtime.arrays import Flags, Floats
 from lamperti.runtime.errors import ModelError
@@ -43,6 +44,7 @@ class Fit:
     at_bound: tuple[str, ...]
     not_identified: tuple[str, ...]
     n_estimated: int  # what AIC and BIC count: the free parameters, less the redundant ones
+    _likelihood: Likelihood
     _theta: Floats
     _covariance: Floats
 
@@ -76,6 +78,23 @@ class Fit:
     def bic(self) -> float:
         return math.log(self.n_transitions) * self.n_estimated - 2 * self.loglik
 
+    @cached_property
+    def loglik_error(self) -> float:
+        """How far `loglik` is from the exact log-likelihood at the estimate: see `Likelihood.error`."""
+        return self._likelihood.error(self._theta)
+
+    @cached_property
+    def n_rerouted(self) -> int:
+        """The steps that "auto" took from the series and gave to the exact density."""
+        return self._likelihood.n_rerouted(self._theta)
+
+    @cached_property
+    def exact_loglik(self) -> float:
+        """The exact log-likelihood at the estimate, whichever density was fitted."""
+        if not self.method.approximate:
+            return self.loglik
+        return Likelihood(self.model._spec, DEFAULT, self.data)(self._theta)
+
     def conf_int(self, level: float = 0.95, *, method: str = "wald") -> pd.DataFrame:
         """The classical intervals: the estimate plus and minus a normal quantile times its standard error."""
         if method != "wald":
@@ -90,13 +109,14 @@ class Fit:
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values, ready for JSON; a missing standard error is None."""
-        facts = ("loglik", "aic", "bic", "n_transitions", "n_dropped", "converged", "message")
+        facts = ("loglik", "aic", "bic", "n_transitions", "n_dropped", "n_rerouted", "converged", "message")
         return {
             "model": {"name": self.model.name, "drift": self.model.drift, "diffusion": self.model.diffusion},
             "method": str(self.method),
             "time": self.data.timing,
             "params": self.params.to_dict(),
             "std_err": {name: None if math.isnan(error) else error for name, error in self.std_err.items()},
+            "loglik_error": self.loglik_error if math.isfinite(self.loglik_error) else None,
             **{fact: getattr(self, fact) for fact in facts},
             **{fact: list(getattr(self, fact)) for fact in ("fixed", "at_bound", "not_identified")},
         }
@@ -109,7 +129,7 @@ class Fit:
         return self.summary()
 
 
-def make_fit(model: Model, method: Method, data: Observations, estimate: Estimate, fixed: tuple[str, ...]) -> Fit:
+def make_fit(model: Model, likelihood: Likelihood, estimate: Estimate, fixed: tuple[str, ...]) -> Fit:
     def names(flags: Flags) -> tuple[str, ...]:
         return tuple(name for name, flag in zip(model.parameters, flags, strict=True) if flag)
 
@@ -120,8 +140,9 @@ def make_fit(model: Model, method: Method, data: Observations, estimate: Estimat
     regular = converged & ~(estimate.unidentified | optimum.at_bound)
     return Fit(
         model=model,
-        method=method,
-        data=data,
+        method=likelihood._method,
+        data=likelihood._data,
+        _likelihood=likelihood,
         loglik=optimum.value,
         converged=converged,
         message=message,

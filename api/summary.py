@@ -29,7 +29,7 @@ def summarise(fit: Fit) -> Summary:
         "Domain": "({:g}, {:g})".format(*model.domain),
         "Data": _titled(data.name, ", ".join(counts)),
         "Time": data.timing,
-        "Density": str(fit.method),
+        "Density": f"{fit.method}: {_accuracy(fit)}",
         "Log-likelihood": f"{fit.loglik:.3f}    AIC {fit.aic:.3f}    BIC {fit.bic:.3f}",
         "Converged": "yes" if fit.converged else "NO",
     }
@@ -37,6 +37,17 @@ def summarise(fit: Fit) -> Summary:
     for note in _notes(fit):
         lines += ["", textwrap.fill(note, 100)]
     return Summary("\n".join(lines))
+
+
+def _accuracy(fit: Fit) -> str:
+    if fit.method.approximate:
+        noise = f" (Monte Carlo standard error {fit.loglik_error:.2g})" if fit.method.simulated else ""
+        gap = fit.loglik - fit.exact_loglik
+        return f"log-likelihood {abs(gap):.3g} {'above' if gap > 0 else 'below'} the exact one at this estimate{noise}"
+    if not fit.loglik_error and not fit.n_rerouted:
+        return "in closed form"
+    rerouted = f"{fit.n_rerouted:,} steps rerouted from the series to the exact density"
+    return f"{rerouted}; estimated error {fit.loglik_error:.1g}"
 
 
 def _titled(name: str | None, text: str) -> str:

@@ -30,8 +30,14 @@ def estimate(
     climb: Climb,
     given: Mapping[int, float],
     fixed: Mapping[int, float],
+    *,
+    local: bool,
 ) -> Estimate:
-    """`given` and `fixed` map positions of parameters to values. A complete start is tried first, as it stands."""
+    """`given` and `fixed` map positions of parameters to values. A complete start is tried first, as it stands.
+
+    An approximate likelihood may rise without end where it is not valid. For one of those, `local` lets any
+    maximum win over a search that ran away.
+    """
     search, identify = Search(compiled, x, dt, given, fixed), Identification(compiled, x)
     known = {**given, **fixed}
     complete = [np.array([known[j] for j in sorted(known)])] if len(known) == len(compiled.parameters) else []
@@ -39,15 +45,17 @@ def estimate(
     for starts in chain([complete], search.starts()):
         for start in starts:
             found = _from_start(start, climb, search.space, identify)
-            if found.optimum.stop is not Stop.UNDEFINED and (best is None or _merit(found) > _merit(best)):
+            if found.optimum.stop is not Stop.UNDEFINED and (
+                best is None or _merit(found, local) > _merit(best, local)
+            ):
                 best = found
         if best is not None and best.optimum.stop is Stop.CONVERGED:
             break
     if best is None:
         raise ModelError(
             "the likelihood is not defined at the values given, or at any that were tried with them: the diffusion "
-            "must be positive, and both formulas finite, over the whole range of the data; check the model, "
-            "start= and fixed="
+            "must be positive, and both formulas finite, over the whole range of the data, and an approximate "
+            "density positive at every step; check the model, start=, fixed= and method="
         )
     return best
 
@@ -68,6 +76,7 @@ def _from_start(start: Floats, climb: Climb, space: Space, identify: Identificat
     return Estimate(optimum, unidentified, int((space.free & ~redundant).sum()))
 
 
-def _merit(found: Estimate) -> float:
+def _merit(found: Estimate, local: bool) -> tuple[bool, float]:
     """A maximum wins a near tie with a search that did not finish."""
-    return found.optimum.value + 1e-3 * (found.optimum.stop is Stop.CONVERGED)
+    converged = found.optimum.stop is Stop.CONVERGED
+    return local and converged, found.optimum.value + 1e-3 * converged

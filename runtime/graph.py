@@ -118,6 +118,8 @@ def _simplified(op: str, args: tuple[Value, ...]) -> Value | None:
         for factor, other in ((a, b), (b, a)):
             if factor.op == "constant" and factor.number in (0, 1, -1):
                 return factor if factor.number == 0 else other if factor.number == 1 else -other
+    elif op == "log" and a.op == "add" and any(term.equals(1) for term in a.args):
+        return a.graph.apply("log1p", a.args[a.args[0].equals(1)])
     elif op in ("add", "subtract"):
         if b.equals(0) or a.equals(0):
             return a if b.equals(0) else b if op == "add" else -b

@@ -1,6 +1,7 @@
 """The two loops over data that every kernel is one of, as LLVM modules.
 
-The first output of a graph is a log density and the others are its derivatives. `columns` is a table of
+The first output of a graph is a log density, or another value that is finite wherever the rest are defined.
+ `columns` is a table of
 pointers to the arrays that the graph reads, and `parameters` points to the numbers common to all steps.
 """
 
@@ -18,9 +19,10 @@ from lamperti.runtime.vectors import BIT, DOUBLE, INDEX, Lanes, Vector
 PACK = 8  # steps that go through a kernel together
 _ARRAY = DOUBLE.as_pointer()
 _TABLE = _ARRAY.as_pointer()
+_FLAGS = ir.IntType(8).as_pointer()
 _EACH = ir.FunctionType(INDEX, [_ARRAY, _TABLE, INDEX, INDEX, DOUBLE, _ARRAY, INDEX])
 _TOTAL = ir.FunctionType(
-    INDEX, [_ARRAY, _TABLE, INDEX, INDEX, DOUBLE, _ARRAY, INDEX.as_pointer(), _EACH.as_pointer(), _TABLE]
+    INDEX, [_ARRAY, _TABLE, INDEX, INDEX, DOUBLE, _ARRAY, INDEX.as_pointer(), _EACH.as_pointer(), _TABLE, _FLAGS]
 )
 
 
@@ -31,7 +33,7 @@ def each_step(outputs: Sequence[Value], columns: Sequence[Value], checked: int, 
     undefined. Each pack goes through finer rules until two agree on the first `checked` outputs. Returns the
     number of the coarser of these for the last pack, or -1 if a step of that pack is undefined.
     """
-    lanes, (parameters, table, start, stop, tolerance, out, stride) = _kernel(_EACH, width)
+    lanes, (parameters, table, start, stop, tolerance, out, stride) = new_kernel(_EACH, width)
     builder = lanes.builder
     lowering = Lowering(lanes, outputs, columns, parameters)
     arrays = [lanes.item(table, k) for k in range(len(columns))]
@@ -77,13 +79,13 @@ def _agree(coarse: Sequence[Vector], fine: Sequence[Vector], tolerance: Vector) 
 
 
 def total(outputs: Sequence[Value], columns: Sequence[Value]) -> ir.Module:
-    """kernel(parameters, columns, start, stop, tolerance, out, edges, settle, probes).
+    """kernel(parameters, columns, start, stop, tolerance, out, edges, settle, probes, counted).
 
     For each run r from start to stop, writes the outputs' sums over the steps from edges[r] to edges[r + 1]
-    to row r of out. The run's rule is the one that the kernel `settle` needs for pack r of `probes`. The
+    to row r of out, leaving out the steps whose byte in `counted` is zero. The run's rule is the one that the kernel `settle` needs for pack r of `probes`. The
     columns must be readable for a pack past their end.
     """
-    lanes, (parameters, table, start, stop, tolerance, out, edges, settle, probes) = _kernel(_TOTAL, PACK)
+    lanes, (parameters, table, start, stop, tolerance, out, edges, settle, probes, counted) = new_kernel(_TOTAL, PACK)
     builder = lanes.builder
     lowering = Lowering(lanes, outputs, columns, parameters)
     arrays = [lanes.item(table, k) for k in range(len(columns))]
@@ -101,7 +103,7 @@ def total(outputs: Sequence[Value], columns: Sequence[Value]) -> ir.Module:
         def pack(i: ir.Value, *sums: Vector) -> list[Vector]:
             inputs = {column: lanes.load(array, i) for column, array in zip(columns, arrays, strict=True)}
             values = lowering.steps(inputs, level)
-            inside = lanes.indices(i) < lanes.broadcast(end)
+            inside = (lanes.indices(i) < lanes.broadcast(end)) & (lanes.load(counted, i) > 0)
             return [so_far + inside.select(value, 0.0) for so_far, value in zip(sums, values, strict=True)]
 
         sums = lanes.loop(lanes.item(edges, r), end, PACK, [lanes.constant(0.0)] * len(outputs), pack)
@@ -116,7 +118,7 @@ def total(outputs: Sequence[Value], columns: Sequence[Value]) -> ir.Module:
     return builder.module
 
 
-def _kernel(signature: ir.FunctionType, width: int) -> tuple[Lanes, tuple[ir.Argument, ...]]:
+def new_kernel(signature: ir.FunctionType, width: int) -> tuple[Lanes, tuple[ir.Argument, ...]]:
     function = ir.Function(ir.Module(), signature, "kernel")
     function.attributes.add("nounwind")
     return Lanes(ir.IRBuilder(function.append_basic_block()), width), function.args

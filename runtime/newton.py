@@ -13,7 +13,8 @@ import numpy as np
 
 from lamperti.runtime.arrays import Flags, Floats
 
-Objective = Callable[[Floats], tuple[float, Floats, Floats]]  # value, gradient, Hessian
+# Value, gradient and Hessian at a point. If the value is below the second argument, the rest are not read.
+Objective = Callable[[Floats, float], tuple[float, Floats, Floats]]
 
 _NEAR = 1e-7  # a predicted gain below this is as good as none, if the parameters have also stopped moving
 _NOISE = 1e-5  # in the value, from quadrature rules that change with the parameters
@@ -113,7 +114,7 @@ def maximise(
 
 
 def _iterate(objective: Objective, theta: Floats, space: Space, exact: bool, goal: float, limit: int) -> Optimum:
-    value, gradient, hessian = objective(theta)
+    value, gradient, hessian = objective(theta, -math.inf)
     covariance, moving = np.full_like(hessian, np.nan), np.zeros(len(theta), dtype=bool)
     stop = Stop.EXHAUSTED if math.isfinite(value) else Stop.UNDEFINED
     damping, gain, near, iteration = 0.0, math.inf, 0, 0
@@ -141,9 +142,10 @@ def _iterate(objective: Objective, theta: Floats, space: Space, exact: bool, goa
                 escape = model.vectors[:, 0] * math.copysign(1, model.gradient[model.active] @ model.vectors[:, 0])
                 step[model.active] += escape / model.scale[model.active] * 0.1 / (1 + damping / _NEAR**0.5)
             trial = space.move(theta, step)
-            outcome = objective(trial)
+            floor = value - (_NOISE + 1e-13 * abs(value) if concave and gain < _NOISE else 0.0)
+            outcome = objective(trial, floor)
             rise = outcome[0] - value
-            if rise > 0 or (concave and gain < _NOISE and rise > -_NOISE - 1e-13 * abs(value)):
+            if outcome[0] > floor:
                 damping *= 0.1 if rise > 0.5 * predicted or gain < _NOISE else 1.0 if rise > 0.1 * predicted else 2.0
                 theta, (value, gradient, hessian) = trial, outcome
                 break

@@ -14,7 +14,7 @@ _BATCH = 512  # steps whose outputs are held at a time
 
 
 def one_step_function(compiled: Compiled, order: int) -> Any:
-    program = compiled.density(equal_steps=True)
+    program = compiled.density(compiled.method, equal_steps=True)
     kernel, shaped = external(program.each(order, width=1)), _shaper(len(compiled.parameters), order)
     count, size, (lo, hi) = len(compiled.parameters), program.sizes[order], compiled.domain
     doubles, pointers = scratch(count + 3 + size, np.float64), scratch(2, np.int64)
@@ -37,7 +37,7 @@ def one_step_function(compiled: Compiled, order: int) -> Any:
 
 
 def series_function(compiled: Compiled, order: int) -> Any:
-    program = compiled.density(equal_steps=False)
+    program = compiled.density(compiled.method, equal_steps=False)
     kernel, shaped = external(program.each(order)), _shaper(len(compiled.parameters), order)
     count, size, (lo, hi) = len(compiled.parameters), program.sizes[order], compiled.domain
     doubles, pointers = scratch(count + 1, np.float64), scratch(3, np.int64)

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from lamperti.runtime import loops
 from lamperti.runtime.derivatives import with_derivatives
-from lamperti.runtime.graph import NODE, PARAMETER, STEP, Graph, Value, fingerprint, ordered
+from lamperti.runtime.graph import NODE, PARAMETER, STEP, Graph, Number, Value, fingerprint, ordered
 from lamperti.runtime.machine import Kernel
 
 _POINTER, _INDEX = ctypes.c_void_p, ctypes.c_int64
@@ -33,6 +33,10 @@ class Inputs:
         *parameters, common_dt = (graph.leaf("parameter", k, PARAMETER) for k in range(count + 1))
         return cls(x0, x1, common_dt if equal_steps else dt, graph.leaf("node", 0, NODE), tuple(parameters))
 
+    def new_columns(self, count: int) -> list[Value]:
+        """Arguments for a formula that is not of a step."""
+        return [self.dt.graph.leaf("column", k, STEP) for k in range(count)]
+
     @property
     def columns(self) -> list[Value]:
         return [value for value in (self.x0, self.x1, self.dt) if value.op == "column"]
@@ -42,7 +46,7 @@ class Program:
     """`roots[0]` is a log density. A kernel of order 1 adds its gradient, and one of order 2 its Hessian."""
 
     def __init__(self, inputs: Inputs, *roots: Value) -> None:
-        self.inputs, self.roots = inputs, roots
+        self.inputs, self.roots, self.columns = inputs, roots, inputs.columns
         self.integrates = roots[0].phase > 0
         count = len(inputs.parameters)
         self.sizes = (1, 1 + count, 1 + count + count * (count + 1) // 2)  # outputs, by order
@@ -63,21 +67,32 @@ class Program:
         checked = self.sizes[min(order, 1)]
 
         def build() -> object:
-            return loops.each_step(self.outputs(order), self.inputs.columns, checked, width)
+            return loops.each_step(self.outputs(order), self.columns, checked, width)
 
         return self._kernel(("each", order, width), build, (_INDEX,))
 
     def total(self, order: int) -> Kernel:
-        return self._kernel(("total", order), lambda: loops.total(self.outputs(order), self.stored), (_POINTER,) * 3)
+        return self._kernel(("total", order), lambda: loops.total(self.outputs(order), self.stored), (_POINTER,) * 4)
 
     def _kernel(self, kind: object, build: Callable[[], object], arguments: Sequence[type]) -> Kernel:
         if kind not in self._kernels:
             with self._lock:
                 if kind not in self._kernels:
-                    roots = [*self.roots, *self.inputs.parameters, *self.inputs.columns]
+                    roots = [*self.roots, *self.inputs.parameters, *self.columns]
                     key = (type(self).__name__, kind, fingerprint(roots))
                     self._kernels[kind] = Kernel(key, build, *_SHARED_ARGUMENTS, *arguments)
         return self._kernels[kind]
+
+
+class Table(Program):
+    """Several functions of any columns, without derivatives. All are zero where the first is undefined."""
+
+    def __init__(self, inputs: Inputs, columns: list[Value], *roots: Number) -> None:
+        super().__init__(inputs, *map(inputs.dt.graph.constant, roots))
+        self.columns, self.sizes = columns, (len(roots),) * 3
+
+    def outputs(self, order: int) -> list[Value]:
+        return list(self.roots)
 
 
 def _is_cheap(value: Value) -> bool:

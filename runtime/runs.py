@@ -20,7 +20,7 @@ BLOCK = 1 << _INDEX_BITS  # steps sorted at a time, which bounds the temporary m
 @dataclass(frozen=True)
 class Runs:
     order: Integers  # of the steps
-    starts: Integers  # of each run, in that order
+    cells: Integers  # where each starts in that order, with empty ones to fill the last pack
     probes: Floats  # x0, x1 and dt, each with a pack of probes for every run
 
 
@@ -46,4 +46,4 @@ def arrange(x: Floats, z: Floats, dt: float | Floats) -> Runs:
     probes[1, : len(cells)] = np.maximum.reduceat(np.maximum(x0, x1), cells)
     probes[2, : len(cells)] = np.maximum.reduceat(dt[order], cells) if isinstance(dt, np.ndarray) else dt
     probes[:, len(cells) :] = probes[:, len(cells) - 1, None]
-    return Runs(order, cells[::PACK], probes)
+    return Runs(order, np.append(cells, np.full(-len(cells) % PACK, len(key))), probes)

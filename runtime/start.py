@@ -119,4 +119,6 @@ class Search:
                 yield climb
 
     def _climb(self, total: Total, theta: Floats, limit: int = 60) -> Optimum:
-        return maximise(lambda t: total.derivatives(t.tolist()), theta, self.space, exact=False, goal=1e-5, limit=limit)
+        return maximise(
+            lambda t, _: total.derivatives(t.tolist()), theta, self.space, exact=False, goal=1e-5, limit=limit
+        )

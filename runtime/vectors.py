@@ -122,13 +122,14 @@ class Lanes:
         return self.builder.gep(pointer, [INDEX(index) if isinstance(index, int) else index])
 
     def load(self, pointer: ir.Value, index: ir.Value | int) -> Vector:
-        return Vector(self, self.builder.load(self._vector_at(pointer, index), align=8))
+        return Vector(self, self.builder.load(self._vector_at(pointer, index), align=1))
 
     def store(self, vector: Vector, pointer: ir.Value, index: ir.Value | int) -> None:
         self.builder.store(vector.value, self._vector_at(pointer, index), align=8)
 
     def _vector_at(self, pointer: ir.Value, index: ir.Value | int) -> ir.Value:
-        return self.builder.bitcast(self.offset(pointer, index), self.doubles.as_pointer())
+        vector = ir.VectorType(pointer.type.pointee, self.count)
+        return self.builder.bitcast(self.offset(pointer, index), vector.as_pointer())
 
     def call(self, name: str, result: ir.Type, *arguments: ir.Value) -> ir.Value:
         module = self.builder.module

@@ -89,7 +89,7 @@ def test_logpdf_broadcasts(method):
         ((1, 1, 1, {"kappa": 1}), lp.ModelError, "no value for mu, sigma, gamma"),
         ((1, 1, 1, {"kapa": 1}), lp.ModelError, "names 'kapa'"),
         ((1, 1, 1, THETA, "eulr"), lp.ModelError, "no method 'eulr'"),
-        ((1, 1, 1, THETA, "hermite", 1.5), lp.ModelError, "order must be a whole number"),
+        ((1, 1, 1, THETA, "hermite", 1.5), lp.ModelError, "order of hermite must be a whole number"),
     ],
 )
 def test_mistakes_are_explained(arguments, error, words):

@@ -90,3 +90,27 @@ def euler_path(mu, sigma, x0, dt, n, seed, substeps=5):
             x += mu(x) * h + sigma(x) * shock
         path.append(x)
     return np.array(path)
+
+
+# CIR after smooth changes of variable that no closed form recognises: formulas, y(x), and log dy/dx.
+DISGUISES = {
+    "log": ("(kappa*(mu - exp(x)) - sigma**2/2)*exp(-x)", "sigma*exp(-x/2)", np.log, lambda x: -np.log(x)),
+    "expm1": (
+        "(1 + x)*(kappa*(mu - log(1 + x)) + sigma**2*log(1 + x)/2)",
+        "sigma*(1 + x)*sqrt(log(1 + x))",
+        np.expm1,
+        lambda x: x,
+    ),
+    "ratio": (
+        "kappa*(1 - x)*(mu*(1 - x) - x) - sigma**2*x*(1 - x)**2",
+        "sigma*sqrt(x)*(1 - x)**1.5",
+        lambda x: x / (1 + x),
+        lambda x: -2 * np.log1p(x),
+    ),
+}
+
+
+def cir_mean_and_variance(x0, dt, theta):
+    kappa, mu, sigma = theta
+    decay = np.exp(-kappa * dt)
+    return mu + (x0 - mu) * decay, sigma**2 / kappa * (1 - decay) * (x0 * decay + mu * (1 - decay) / 2)

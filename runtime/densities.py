@@ -1,0 +1,175 @@
+"""The ways to get the log densities of given steps: a formula, the numerical solution, or the best of both."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from lamperti.runtime.arrays import Flags, Floats
+from lamperti.runtime.compiled import Compiled
+from lamperti.runtime.differences import differences
+from lamperti.runtime.evaluation import each_step
+from lamperti.runtime.green.solver import Solution
+from lamperti.runtime.program import Inputs, Program, Table
+
+_WORTH_DERIVING = 200  # steps from which a higher order saves more time than it takes to derive
+_TRUSTED = 1e-5  # a numerical solution with a larger error is compared with the higher order
+
+
+@dataclass(frozen=True)
+class Steps:
+    x0: Floats
+    x1: Floats
+    dt: float | Floats
+
+    @property
+    def equal(self) -> bool:
+        return not isinstance(self.dt, np.ndarray)
+
+    @property
+    def durations(self) -> Floats:
+        return np.broadcast_to(self.dt, self.x0.shape)
+
+    def take(self, which: np.ndarray) -> "Steps":
+        return Steps(self.x0[which], self.x1[which], self.dt[which] if isinstance(self.dt, np.ndarray) else self.dt)
+
+    def run(self, program: Program, theta: Sequence[float], order: int = 0) -> Floats:
+        return each_step(program, order, theta, self.x0, self.x1, self.dt)
+
+
+Stencil = Callable[[], tuple[Floats, Flags]]  # moves of the free parameters, and which those are
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """Log densities, the estimated sizes of their errors, and a way to their derivatives of order 1 or 2."""
+
+    values: Floats
+    errors: Floats
+    derivatives: Callable[[int, Stencil], Floats]
+
+    @classmethod
+    def by_differences(
+        cls,
+        theta: Sequence[float],
+        values: Floats,
+        errors: Floats,
+        at: Callable[[list[float]], Floats],
+        scale: float = 1.0,
+    ) -> "Evaluation":
+        def derivatives(order: int, stencil: Stencil) -> Floats:
+            moves, free = stencil()
+            for shrink in (1.0, 0.03, 1e-3):  # the edge of the model's range may be near
+                rows = differences(at, theta, values, order, moves * scale * shrink, free)
+                if np.isfinite(rows[:, np.isfinite(values)]).all():
+                    break
+            return np.where(np.isfinite(values), rows, 0.0)
+
+        return cls(values, errors, derivatives)
+
+
+class Density(Protocol):
+    def evaluate(self, theta: Sequence[float], steps: Steps) -> Evaluation: ...
+
+
+@dataclass(frozen=True)
+class Formula:
+    """A function of a generated module."""
+
+    compiled: Compiled
+    name: str
+
+    def program(self, *, equal_steps: bool) -> Program:
+        return self.compiled.density(self.name, equal_steps=equal_steps)
+
+    def evaluate(self, theta: Sequence[float], steps: Steps) -> Evaluation:
+        program = self.program(equal_steps=steps.equal)
+        values = steps.run(program, theta)[0]
+        return Evaluation(values, np.zeros(len(values)), lambda order, _: steps.run(program, theta, order))
+
+
+@dataclass(frozen=True)
+class Numerical:
+    """The exact density of any model: the series of a higher order where that is enough, else Green's function."""
+
+    compiled: Compiled
+    finer: Callable[[], Compiled | None]
+    tolerance: float
+
+    def evaluate(self, theta: Sequence[float], steps: Steps) -> Evaluation:
+        count = len(steps.x0)
+        values, errors = np.full(count, -np.inf), np.zeros(count)
+        # Euler's density is defined exactly where the parameters and both ends are in range.
+        euler = self.compiled.density("euler", equal_steps=True)
+        defined = sum(each_step(euler, 0, theta, x, x, 1e-9)[0] for x in (steps.x0, steps.x1)) > -np.inf
+        finer = self.finer() if defined.sum() >= _WORTH_DERIVING else None
+        if finer is not None:
+            errors[defined] = series_errors(finer, theta, steps.take(defined))
+        solved = np.flatnonzero(defined & ((errors > self.tolerance) | (finer is None)))
+        part = steps.take(solved)
+        solution = Solution(self.compiled, theta, part.x0, part.x1, part.durations)
+        if finer is None and (solution.errors > _TRUSTED).any() and (finer := self.finer()) is not None:
+            errors[solved] = series_errors(finer, theta, part)
+        kept = np.ones(len(solved), dtype=bool)
+        if finer is not None:  # a series that is out by more than 1 cannot tell how far
+            kept = (solution.errors <= errors[solved]) | ~(errors[solved] < 1)
+        errors[solved[kept]] = solution.errors[kept]
+        expanded = defined.copy()
+        expanded[solved[kept]] = False
+
+        def assemble(point: Sequence[float], solved_values: Floats) -> Floats:
+            result = values.copy()
+            result[solved] = solved_values
+            if finer is not None and expanded.any():
+                series = finer.density(
+                    "hermite", equal_steps=steps.equal, bounded=False
+                )  # differences may cross a bound
+                result[expanded] = steps.take(expanded).run(series, point)[0]
+            return result
+
+        values = assemble(theta, solution.values)
+        scale = 1.0 if solution.smooth else 10.0
+        return Evaluation.by_differences(
+            theta, values, errors, lambda point: assemble(point, solution.at(point)), scale
+        )
+
+
+@dataclass(frozen=True)
+class Automatic:
+    """The series where its estimated error is within the tolerance, and the exact density elsewhere."""
+
+    series: Formula
+    exact: Density
+    tolerance: float
+
+    def evaluate(self, theta: Sequence[float], steps: Steps) -> Evaluation:
+        usual, errors = self.series.evaluate(theta, steps), series_errors(self.series.compiled, theta, steps)
+        lo, hi = self.series.compiled.domain
+        rerouted = np.flatnonzero(errors > self.tolerance)
+        rerouted = rerouted[(lo < steps.x1[rerouted]) & (steps.x1[rerouted] < hi)]
+        if not len(rerouted):
+            return Evaluation(usual.values, errors, usual.derivatives)
+        exact = self.exact.evaluate(theta, steps.take(rerouted))
+        usual.values[rerouted], errors[rerouted] = exact.values, exact.errors
+
+        def derivatives(order: int, stencil: Stencil) -> Floats:
+            rows = usual.derivatives(order, stencil)
+            rows[:, rerouted] = exact.derivatives(order, stencil)
+            return rows
+
+        return Evaluation(usual.values, errors, derivatives)
+
+
+def series_errors(compiled: Compiled, theta: Sequence[float], steps: Steps) -> Floats:
+    errors: Floats = -steps.run(compiled.program(series_margin, equal_steps=steps.equal), theta)[0]
+    return errors
+
+
+def series_margin(compiled: Compiled, inputs: Inputs) -> Program:
+    """Minus the series' estimated error, so that an estimate that is undefined comes out as the worst."""
+    x0, x1, theta = inputs.x0, inputs.x1, inputs.parameters
+    coordinate = compiled.formula("coordinate")
+    middle = compiled.formula("state")((coordinate(x0, *theta) + coordinate(x1, *theta)) / 2, *theta)
+    terms = sum(compiled.formula("next_terms")(x, inputs.dt, *theta) for x in (x0, middle, x1)) / 3
+    return Table(inputs, inputs.columns, -terms - compiled.formula("obstacles")(x0, x1, inputs.dt, inputs.s, *theta))

@@ -1,0 +1,137 @@
+"""The distribution function, quantiles and moments of a transition, from the numerical solution."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from lamperti.runtime.arrays import Floats
+from lamperti.runtime.compiled import Compiled
+from lamperti.runtime.densities import Density, Steps
+from lamperti.runtime.errors import ModelError
+from lamperti.runtime.evaluation import tabulate
+from lamperti.runtime.green import magnus
+from lamperti.runtime.green.solver import Solution
+
+_STRIDE = 0.5  # of the variable t below: moments look this much further out at a time
+_NEGLIGIBLE = 1e-12
+
+
+def cdf(compiled: Compiled, theta: Sequence[float], steps: Steps) -> Floats:
+    lo, hi = compiled.domain
+    result, inside = (steps.x1 >= hi).astype(float), (lo < steps.x1) & (steps.x1 < hi)
+    part = steps.take(inside)
+    tail = Solution(compiled, theta, part.x0, part.x1, part.durations, tail=True)
+    if not np.all(np.isfinite(tail.values) & (tail.errors < 1e-4)):
+        raise ModelError(
+            "the distribution cannot be computed here: the model is not defined all the way from x0 to x1, or the "
+            "two are hundreds of standard deviations apart; check the parameters and their units"
+        )
+    beyond = np.clip(tail.values, 0, 1)
+    result[inside] = np.where(compiled.coordinate(part.x1) >= compiled.coordinate(part.x0), 1 - beyond, beyond)
+    return result
+
+
+def quantile(compiled: Compiled, theta: Sequence[float], level: Floats, x0: Floats, dt: Floats) -> Floats:
+    """A level that falls in the mass absorbed at an end of the domain gives that end."""
+    from scipy.optimize import elementwise
+
+    z0 = compiled.coordinate(x0)
+    a = tabulate(compiled.program(magnus.points), theta, z0)[0]
+    unit = 1 / (np.sqrt(np.maximum(a, 1e-300) / (2 * dt)) + np.isfinite(compiled.domain).any())
+    lowest, highest = compiled.limits
+
+    def excess(t: Floats, i: Floats) -> Floats:
+        """Of the cdf over the level, t units from the start; taken as 0 or 1 where the model is not defined."""
+        rows = i.astype(int)
+        z = np.clip(z0[rows] + t * unit[rows], lowest, highest)
+        defined, probability = tabulate(compiled.program(magnus.points), theta, z)[0] > 0, (t > 0).astype(float)
+        defined &= (lowest < z) & (z < highest)
+        probability[defined] = cdf(compiled, theta, Steps(x0[rows], compiled.state(z), dt[rows]).take(defined))
+        result: Floats = probability - level[rows]
+        return result
+
+    result = np.where(level < 0.5, *compiled.domain)
+    if len(rows := np.flatnonzero((level > 0) & (level < 1))):
+        around = elementwise.bracket_root(excess, np.full(len(rows), -0.25), 0.25, args=(rows.astype(float),))
+        root = elementwise.find_root(excess, around.bracket, args=(rows.astype(float),), tolerances={"xatol": 1e-9})
+        z = z0[rows] + root.x * unit[rows]
+        ends = [z < lowest + 1e-6 * unit[rows], z > highest - 1e-6 * unit[rows]]
+        result[rows] = np.select(ends, compiled.domain, compiled.state(z))
+    return result
+
+
+def moment(
+    compiled: Compiled, density: Density, theta: Sequence[float], k: int, x0: Floats, dt: Floats, *, central: bool
+) -> Floats:
+    """E[X**k], or that of X less its mean. Infinite, or NaN, if the tails are too heavy for it.
+
+    The trapezoidal rule in t, where z = median + spread*sinh(t), on a range and a spacing that grow until it settles.
+    """
+    levels = np.repeat([0.25, 0.5, 0.75], len(x0))
+    quartiles = quantile(compiled, theta, levels, np.tile(x0, 3), np.tile(dt, 3))
+    lower, median, upper = np.clip(compiled.coordinate(quartiles), *compiled.limits).reshape(3, -1)
+    pinned = (lower <= compiled.limits[0]) | (upper >= compiled.limits[1])  # by mass absorbed at an end
+    median, spread = np.where(pinned, compiled.coordinate(x0), median), np.where(pinned, 1.0, upper - lower)
+    spread = np.minimum(spread, 2.0) if np.isfinite(compiled.domain).any() else spread
+    origin = compiled.state(median)
+
+    def sample(t: Floats, rows: np.ndarray) -> tuple[Floats, Floats]:
+        """x and the density in t, a row for each of the steps."""
+        z = median[rows, None] + spread[rows, None] * np.sinh(t)
+        inside, x = (compiled.limits[0] < z) & (z < compiled.limits[1]), compiled.state(np.clip(z, *compiled.limits))
+        row, mass = rows[np.nonzero(inside)[0]], np.zeros(z.shape)
+        jacobian = tabulate(compiled.program(magnus.points), theta, z[inside])[2]
+        with np.errstate(divide="ignore"):
+            mass[inside] = np.exp(density.evaluate(theta, Steps(x0[row], x[inside], dt[row])).values + np.log(jacobian))
+        return x, mass * spread[rows, None] * np.cosh(t)
+
+    with np.errstate(all="ignore"):
+        previous = np.full(len(x0), np.nan)
+        for points in (8, 16, 32, 64, 128):
+            x, mass, heavy = _spread_out(sample, len(x0), points, origin, k)
+            x, mass = _with_atoms(compiled, theta, x, mass, x0, dt)
+            centre = (mass * x).sum(axis=1, keepdims=True) if central else 0.0
+            terms = np.where(mass > 0, mass * (x - centre) ** k, 0)
+            result = terms.sum(axis=1)
+            if np.all((np.abs(result - previous) < 1e-6 * np.abs(terms).sum(axis=1)) | heavy.any(axis=0)):
+                break
+            previous = result
+        final: Floats = result + np.where(heavy[0], (-1) ** k * np.inf, 0) + np.where(heavy[1], np.inf, 0)
+    return final
+
+
+def _spread_out(
+    sample: Callable[[Floats, np.ndarray], tuple[Floats, Floats]], count: int, points: int, origin: Floats, k: int
+) -> tuple[Floats, Floats, np.ndarray]:
+    """Nodes and weights, stride by stride until they add nothing; and on which sides the moment diverges."""
+    nodes, weights, heavy = [], [], np.zeros((2, count), dtype=bool)
+    for side, sign in enumerate((-1, 1)):
+        rows, largest = np.arange(count), np.zeros((2, count))
+        for stride in range(120):
+            x, mass = np.tile(origin[:, None], points), np.zeros((count, points))
+            x[rows], mass[rows] = sample(sign * _STRIDE * (stride + (np.arange(points) + 0.5) / points), rows)
+            nodes.append(x)
+            weights.append(mass * _STRIDE / points)
+            sizes = np.array([mass, np.exp(np.log(mass) + k * np.log(np.abs(x - origin[:, None])))])
+            largest = np.maximum(largest, sizes.max(axis=2))
+            remote = np.abs(x) > 1e20 * (np.abs(origin[:, None]) + np.abs(nodes[0][:, -1:] - origin[:, None]))
+            heavy[side] |= (remote & (sizes[1] > 1e-3 * largest[1][:, None])).any(axis=1)
+            if not len(rows := np.flatnonzero((sizes[..., -1] > _NEGLIGIBLE * largest).any(axis=0) & ~heavy[side])):
+                break
+    return np.hstack(nodes), np.hstack(weights), heavy
+
+
+def _with_atoms(
+    compiled: Compiled, theta: Sequence[float], x: Floats, mass: Floats, x0: Floats, dt: Floats
+) -> tuple[Floats, Floats]:
+    """Add the mass that is absorbed at the ends of the domain, and make the total 1."""
+    atoms = np.zeros((len(x0), 2))
+    if len(rows := np.flatnonzero(mass.sum(axis=1) < 1 - 1e-5)):
+        held = mass[rows] > 0
+        first, last = np.where(held, x[rows], np.inf).min(axis=1), np.where(held, x[rows], -np.inf).max(axis=1)
+        below, above = (cdf(compiled, theta, Steps(x0[rows], end, dt[rows])) for end in (first, last))
+        atoms[rows] = np.column_stack([below, 1 - above])
+        atoms[atoms < 1e-6] = 0
+    ends = np.where(atoms > 0, compiled.domain, x[:, :2])
+    mass = np.hstack([mass, atoms])
+    return np.hstack([x, ends]), mass / mass.sum(axis=1, keepdims=True)

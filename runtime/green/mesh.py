@@ -1,0 +1,115 @@
+"""Cuts the legs into cells, and ends the outer two where what lies beyond no longer matters."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from lamperti.runtime.arrays import Flags, Floats, Integers
+from lamperti.runtime.compiled import Compiled
+from lamperti.runtime.evaluation import tabulate
+from lamperti.runtime.green import magnus
+from lamperti.runtime.green.contour import Contours
+from lamperti.runtime.green.survey import Leg
+
+_ROUNDS, _MAX_SPLIT = 14, 8
+_MAX_CELLS, _MAX_ALL_CELLS = 100_000, 2_000_000  # of one leg, and of all in a batch
+_NO_ROOM = 1e-8  # so near a boundary, the rest of the way has a formula
+
+
+@dataclass(frozen=True)
+class Mesh:
+    """Cells by leg, each leg outwards. Of n steps, step i has the legs i, n + i and 2n + i."""
+
+    z: Floats  # inner ends
+    length: Floats  # signed, outwards
+    leg: Integers
+    spans: Integers  # each leg's first cell, and the one after its last
+    shielded: Flags  # for each leg: it ends because paths do not get so far, not at a boundary
+    edged: Flags  # for each step: a leg ends where the model does, at a place that moves with the parameters
+    resolved: Flags  # for each step: its cells are as fine as they should be
+
+
+def cut_legs(
+    compiled: Compiled, theta: Sequence[float], legs: tuple[Leg, Leg, Leg], contours: Contours, nats: float
+) -> Mesh:
+    count = len(contours.centre)
+    needed = np.concatenate([nats + _leak(part, contours.centre) for part in legs])
+    parts = (_coarse(part, k, contours.centre, needed) for k, part in enumerate(legs))
+    z, length, leg = map(np.concatenate, zip(*parts, strict=True))
+    facts, fresh = np.empty((4, len(z))), np.ones(len(z), dtype=bool)
+    for attempt in range(_ROUNDS):
+        step = leg[fresh] % count
+        facts[:, fresh] = tabulate(
+            compiled.program(magnus.demands),
+            theta,
+            z[fresh],
+            length[fresh],
+            contours.centre[step],
+            contours.reach[step],
+        )
+        outer, broken = leg // count != 1, ~np.isfinite(facts[0])
+        starts = np.searchsorted(leg, np.arange(3 * count))
+        shield = np.where(outer, np.clip(np.nan_to_num(facts[2]), -1e3, 1e3), 0)
+        behind = _before(shield, starts, leg)
+        ends = outer & ((behind + shield > needed[leg]) | broken | (facts[3] < _NO_ROOM))
+        wanted = _before(ends, starts, leg) == 0
+
+        # Cells that the step is partly shielded from may be coarser.
+        pieces = np.fmax(facts[0], facts[1] * np.exp(-np.clip(behind, 0, 12) / 8))
+        pieces = np.where(broken, np.where(outer, _MAX_SPLIT, 1), np.clip(np.ceil(pieces - 0.1), 1, _MAX_SPLIT)).astype(
+            int
+        )
+        pieces[np.abs(length) < 1e-13 * np.abs(z)] = 1
+        pieces *= wanted
+        sizes = np.add.reduceat(pieces, starts)
+        crowded = sizes > (_MAX_CELLS if sizes.sum() < _MAX_ALL_CELLS else _MAX_ALL_CELLS // len(sizes))
+        pieces = np.where(crowded[leg], wanted, pieces)
+        if pieces.max() == 1 or attempt == _ROUNDS - 1:
+            break
+        within = np.arange(pieces.sum()) - np.repeat(np.cumsum(pieces) - pieces, pieces)
+        length = np.repeat(length / np.maximum(pieces, 1), pieces)
+        z, leg = np.repeat(z, pieces) + within * length, np.repeat(leg, pieces)
+        facts, fresh = np.repeat(facts, pieces, axis=1), np.repeat(pieces > 1, pieces)
+
+    shielded = np.logical_or.reduceat(wanted & (behind + shield > needed[leg]), starts)
+    edged = np.logical_or.reduceat(wanted & broken & outer, starts).reshape(3, -1).any(axis=0)
+    length = np.where(outer & broken, 0.0, length)  # the model's own edge, closed in on: it reflects
+    z, length, leg = z[wanted], length[wanted], leg[wanted]
+    edges = np.searchsorted(leg, np.arange(3 * count + 1))
+    return Mesh(
+        z, length, leg, np.column_stack([edges[:-1], edges[1:]]), shielded, edged, ~crowded.reshape(3, -1).any(axis=0)
+    )
+
+
+def _leak(part: Leg, centre: Floats) -> Floats:
+    """Further nats of shielding that a long step needs.
+
+    Its paths have many tries at getting through; and the way down into a well is no barrier to those in it.
+    """
+    passed = np.cumsum(2 * part.rate(centre) * part.dy, axis=1)
+    near = np.roll(passed, 1, axis=1) < 8
+    near[:, 0] = True
+    tries = (part.potential * near).max(axis=1) / np.abs(centre)
+    downhill = np.logical_and.accumulate(part.least > 0, axis=1)
+    depth = (np.sqrt(8 * part.potential) * part.dy * downhill).sum(axis=1)
+    nats: Floats = np.fmin(np.log1p(tries), 250) + np.where((passed * downhill).max(axis=1) < 60, depth, 0)
+    return nats
+
+
+def _coarse(part: Leg, which: int, centre: Floats, needed: Floats) -> tuple[Floats, Floats, Integers]:
+    """The survey's intervals that may be needed, several to a cell."""
+    z = part.z[:, :: 12 if which == 1 else 2]
+    keep = np.diff(z) != 0
+    if which != 1:
+        shield = np.cumsum(2 * np.sqrt(2 * np.maximum(centre[:, None] + part.least, 0)) * part.dy, axis=1)
+        keep[:, 1:] &= shield[:, 1:-1:2] < 1.5 * needed.reshape(3, -1, 1)[which]
+    keep[:, 0] = True
+    return z[:, :-1][keep], np.diff(z)[keep], np.nonzero(keep)[0] + which * len(z)
+
+
+def _before(values: Floats | Flags, starts: Integers, leg: Integers) -> Floats:
+    """The sum over the earlier cells of the same leg."""
+    total = np.cumsum(values) - values
+    result: Floats = total - total[starts][leg]
+    return result

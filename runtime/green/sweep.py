@@ -1,0 +1,106 @@
+"""The kernel that carries a solution through the cells of a leg, for a pack of complex s at once."""
+
+import ctypes
+import math
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from llvmlite import ir
+
+from lamperti.runtime.arrays import Complexes, Floats, Integers
+from lamperti.runtime.green.magnus import DEGREE
+from lamperti.runtime.loops import PACK, new_kernel
+from lamperti.runtime.machine import Kernel
+from lamperti.runtime.threads import run_parts, thread_count
+from lamperti.runtime.vectors import DOUBLE, INDEX, Vector
+
+_TERMS = 15  # of cosh and sinh, enough for rounding accuracy up to MAX_EXPONENT
+
+
+def sweep(cells: Floats, spans: Integers, s: Complexes, u: Complexes, du: Complexes) -> tuple[Complexes, Complexes]:
+    """(u, u') at the inner end of legs, given them at the outer end.
+
+    Row r of s, u and du is a pack for the leg of the cells from spans[r, 0] up to spans[r, 1], outermost last.
+    """
+    state = np.empty((len(s), 6, PACK))
+    for k, array in enumerate((s, u, du)):
+        state[:, 2 * k], state[:, 2 * k + 1] = array.real, array.imag
+    spans = np.ascontiguousarray(spans)
+    work = np.cumsum(spans[:, 1] - spans[:, 0])
+    threads = thread_count(3 * int(work[-1]))
+    cuts = [0, *np.searchsorted(work, [work[-1] * k // threads for k in range(1, threads)]).tolist(), len(s)]
+    arguments = (cells.ctypes.data, cells.strides[0] // 8, spans.ctypes.data, state.ctypes.data)
+    kernel = _kernel().call
+    run_parts(lambda start, stop: kernel(*arguments, start, stop), cuts)
+    return state[:, 2] + 1j * state[:, 3], state[:, 4] + 1j * state[:, 5]
+
+
+@cache
+def _kernel() -> Kernel:
+    pointer, index = ctypes.c_void_p, ctypes.c_int64
+    return Kernel("sweep", _build, pointer, index, pointer, pointer, index, index)
+
+
+@dataclass(frozen=True)
+class _Complex:
+    real: Vector
+    imag: Vector
+
+    def __add__(self, other: "_Complex") -> "_Complex":
+        return _Complex(self.real + other.real, self.imag + other.imag)
+
+    def __sub__(self, other: "_Complex") -> "_Complex":
+        return _Complex(self.real - other.real, self.imag - other.imag)
+
+    def __mul__(self, other: "_Complex") -> "_Complex":
+        return _Complex(
+            self.real * other.real - self.imag * other.imag, self.real * other.imag + self.imag * other.real
+        )
+
+    def scaled(self, factor: Vector) -> "_Complex":
+        return _Complex(self.real * factor, self.imag * factor)
+
+    def polynomial(self, coefficients: list[Vector]) -> "_Complex":
+        """With real coefficients, by division by the real quadratic that has this root: half Horner's work."""
+        twice_real, norm = self.real + self.real, self.real * self.real + self.imag * self.imag
+        high, low = coefficients[-1], coefficients[-2]
+        for coefficient in coefficients[-3::-1]:
+            high, low = twice_real * high + low, coefficient - norm * high
+        return _Complex(self.real * high + low, self.imag * high)
+
+
+def _build() -> ir.Module:
+    array = DOUBLE.as_pointer()
+    signature = ir.FunctionType(INDEX, [array, INDEX, INDEX.as_pointer(), array, INDEX, INDEX])
+    lanes, (cells, stride, spans, states, start, stop) = new_kernel(signature, PACK)
+    builder = lanes.builder
+
+    def pack(r: ir.Value) -> list[Vector]:
+        first, last = (lanes.item(spans, builder.add(builder.add(r, r), INDEX(k))) for k in (0, 1))
+        state = lanes.offset(states, builder.mul(r, INDEX(6 * PACK)))
+        s_real, s_imag, *solution = (lanes.load(state, k * PACK) for k in range(6))
+
+        def cell(i: ir.Value, *parts: Vector) -> list[Vector]:
+            column = lanes.offset(cells, builder.sub(builder.add(first, last), builder.add(i, INDEX(1))))
+            rows = range(1, 2 + 3 * (DEGREE + 1))
+            shrink, *entries = (lanes.broadcast(lanes.item(column, builder.mul(stride, INDEX(k)))) for k in rows)
+            s = _Complex(s_real, s_imag)
+            d, p, q = (s.polynomial(entries[k : k + DEGREE + 1]) for k in range(0, len(entries), DEGREE + 1))
+            # The exponential of a traceless matrix with eigenvalues +-w is cosh(w) + sinh(w)/w times the matrix.
+            square = d * d + p * q
+            even, odd = (
+                square.polynomial([lanes.constant(1 / math.factorial(2 * k + j)) for k in range(_TERMS)]).scaled(shrink)
+                for j in (0, 1)
+            )
+            u, du = _Complex(*parts[:2]), _Complex(*parts[2:])
+            u, du = even * u + odd * (d * u + p * du), even * du + odd * (q * u - d * du)
+            return [u.real, u.imag, du.real, du.imag]
+
+        for k, part in enumerate(lanes.loop(first, last, 1, solution, cell)):
+            lanes.store(part, state, (2 + k) * PACK)
+        return []
+
+    lanes.loop(start, stop, 1, [], pack)
+    builder.ret(INDEX(0))
+    return builder.module
