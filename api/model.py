@@ -169,8 +169,9 @@ class Model:
                 "parameters; give more data, or hold some with fixed="
             )
         likelihood = Likelihood(self._spec, chosen, observed)
-        climb = likelihood._series.climb
-        result = estimate(self._compiled, observed.values, observed.dt, climb, given, held, local=chosen.approximate)
+        result = estimate(
+            self._compiled, observed.values, observed.dt, likelihood._series, given, held, local=chosen.approximate
+        )
         return make_fit(self, likelihood, result, tuple(self.parameters[j] for j in sorted(held)))
 
     def source(self, method: str = "hermite", order: int | None = None) -> str:

@@ -6,7 +6,7 @@ import numpy as np
 
 from lamperti.runtime.arrays import Flags, Floats
 
-_RELATIVE, _STANDARD_ERRORS = 5e-4, 0.03  # no difference is longer than either
+_RELATIVE, _STANDARD_ERRORS = 2e-4, 0.03  # no difference is longer than either
 
 
 def stencil(theta: Sequence[float], information: Floats, free: Flags) -> Floats:

@@ -10,7 +10,7 @@ from lamperti.runtime.densities import Density, Steps
 from lamperti.runtime.errors import ModelError
 from lamperti.runtime.evaluation import tabulate
 from lamperti.runtime.green import magnus
-from lamperti.runtime.green.solver import Solution
+from lamperti.runtime.green.solver import tails
 
 _STRIDE = 0.5  # of the variable t below: moments look this much further out at a time
 _NEGLIGIBLE = 1e-12
@@ -20,13 +20,13 @@ def cdf(compiled: Compiled, theta: Sequence[float], steps: Steps) -> Floats:
     lo, hi = compiled.domain
     result, inside = (steps.x1 >= hi).astype(float), (lo < steps.x1) & (steps.x1 < hi)
     part = steps.take(inside)
-    tail = Solution(compiled, theta, part.x0, part.x1, part.durations, tail=True)
-    if not np.all(np.isfinite(tail.values) & (tail.errors < 1e-4)):
+    beyond, errors = tails(compiled, theta, part.x0, part.x1, part.durations)
+    if not np.all(np.isfinite(beyond) & (errors < 1e-4)):
         raise ModelError(
             "the distribution cannot be computed here: the model is not defined all the way from x0 to x1, or the "
-            "two are hundreds of standard deviations apart; check the parameters and their units"
+            "drift covers hundreds of standard deviations in one step; check the parameters and their units"
         )
-    beyond = np.clip(tail.values, 0, 1)
+    beyond = np.clip(beyond, 0, 1)
     result[inside] = np.where(compiled.coordinate(part.x1) >= compiled.coordinate(part.x0), 1 - beyond, beyond)
     return result
 

@@ -1,6 +1,7 @@
 """Maximum likelihood, from the search for a start to the verdict on the result."""
 
-from collections.abc import Callable, Mapping
+import math
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import chain
 
@@ -11,9 +12,8 @@ from lamperti.runtime.compiled import Compiled
 from lamperti.runtime.errors import ModelError
 from lamperti.runtime.identification import Identification
 from lamperti.runtime.newton import Optimum, Space, Stop
+from lamperti.runtime.series import SeriesLikelihood
 from lamperti.runtime.start import Search
-
-Climb = Callable[[Floats, Space], Optimum]  # maximises the likelihood from a start
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ def estimate(
     compiled: Compiled,
     x: Floats,
     dt: float | Floats,
-    climb: Climb,
+    likelihood: SeriesLikelihood,
     given: Mapping[int, float],
     fixed: Mapping[int, float],
     *,
@@ -41,16 +41,23 @@ def estimate(
     search, identify = Search(compiled, x, dt, given, fixed), Identification(compiled, x)
     known = {**given, **fixed}
     complete = [np.array([known[j] for j in sorted(known)])] if len(known) == len(compiled.parameters) else []
-    best = None
+    best, highest = None, -math.inf
     for starts in chain([complete], search.starts()):
+        if len(starts) > 1 or best is not None:
+            # Euler's likelihood has spikes where sigma nearly vanishes at one value; the true one is far lower there.
+            values = [likelihood.value(start.tolist()) for start in starts]
+            highest = max([highest, *values])
+            starts = [start for start, value in zip(starts, values, strict=True) if value >= highest - len(x)]
         for start in starts:
-            found = _from_start(start, climb, search.space, identify)
+            found = _from_start(start, likelihood, search.space, identify)
             if found.optimum.stop is not Stop.UNDEFINED and (
                 best is None or _merit(found, local) > _merit(best, local)
             ):
                 best = found
-        if best is not None and best.optimum.stop is Stop.CONVERGED:
-            break
+        if best is not None:
+            highest = max(highest, best.optimum.value) if not local else highest
+            if best.optimum.stop is Stop.CONVERGED:
+                break
     if best is None:
         raise ModelError(
             "the likelihood is not defined at the values given, or at any that were tried with them: the diffusion "
@@ -60,12 +67,12 @@ def estimate(
     return best
 
 
-def _from_start(start: Floats, climb: Climb, space: Space, identify: Identification) -> Estimate:
+def _from_start(start: Floats, likelihood: SeriesLikelihood, space: Space, identify: Identification) -> Estimate:
     held, _ = identify(start, space.free)
-    optimum = climb(start, replace(space, free=space.free & ~held))
+    optimum = likelihood.climb(start, replace(space, free=space.free & ~held))
     redundant, unidentified = identify(optimum.theta, space.free)
     if (redundant != held).any():  # the start or the end is special, as when a factor is zero
-        optimum = climb(optimum.theta, replace(space, free=space.free & ~redundant))
+        optimum = likelihood.climb(optimum.theta, replace(space, free=space.free & ~redundant))
         redundant, unidentified = identify(optimum.theta, space.free)
     if redundant.any() and optimum.stop is Stop.CONVERGED:
         # Parameters that matter at ordinary values but not here have run so far that their terms died out.

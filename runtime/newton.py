@@ -18,6 +18,7 @@ Objective = Callable[[Floats, float], tuple[float, Floats, Floats]]
 
 _NEAR = 1e-7  # a predicted gain below this is as good as none, if the parameters have also stopped moving
 _NOISE = 1e-5  # in the value, from quadrature rules that change with the parameters
+_CREEPING = 0.01  # a rise of less, over a quarter of the iterations allowed, leads nowhere
 _FLAT = 1e-14  # an eigenvalue of the scaled Hessian that rounding alone could make
 
 
@@ -118,6 +119,7 @@ def _iterate(objective: Objective, theta: Floats, space: Space, exact: bool, goa
     covariance, moving = np.full_like(hessian, np.nan), np.zeros(len(theta), dtype=bool)
     stop = Stop.EXHAUSTED if math.isfinite(value) else Stop.UNDEFINED
     damping, gain, near, iteration = 0.0, math.inf, 0, 0
+    history, patience = list[float](), max(limit // 4, 20)
     while stop is Stop.EXHAUSTED and iteration < limit:
         model = _Quadratic(space, theta, gradient, hessian, exact)
         if not model.usable:
@@ -127,12 +129,18 @@ def _iterate(objective: Objective, theta: Floats, space: Space, exact: bool, goa
         relative = np.abs(model.jacobian @ step) / np.maximum(np.abs(theta), space.typical)
         moving = relative >= max(1e-3, 0.2 * relative.max(initial=0))
         concave = model.eigenvalues.min(initial=1) > (_FLAT if exact else -1)
+        if not concave and gain < _NEAR and model.eigenvalues[0] > -_NEAR:  # on a plateau
+            moving[model.active] |= np.abs(model.vectors[:, 0]) > 0.3
         near = near + 1 if gain < _NEAR else 0
         if (gain < goal or near > 3) and concave and not (exact and moving.any()):
             stop, covariance = Stop.CONVERGED, model.covariance() if exact else covariance
             break
         if near > 8:
             stop = Stop.RUNAWAY if moving.any() else Stop.STALLED
+            break
+        history.append(value)
+        if len(history) > patience and value - history[-patience] < _CREEPING and moving.any():
+            stop = Stop.RUNAWAY
             break
 
         iteration += 1
@@ -151,6 +159,6 @@ def _iterate(objective: Objective, theta: Floats, space: Space, exact: bool, goa
                 break
             damping = max(5 * damping, float(np.abs(model.eigenvalues).min(initial=1)) / 2, _FLAT)
         else:
-            stop = Stop.STALLED
+            stop = Stop.RUNAWAY if gain < _NEAR and moving.any() else Stop.STALLED
     at_bound = space.free & ((theta <= space.lower) | (theta >= space.upper))
     return Optimum(theta, value, stop, iteration, gain, at_bound, moving, covariance)

@@ -15,6 +15,7 @@ from lamperti.runtime.evaluation import Total, finite_or_undefined, unpack
 from lamperti.runtime.newton import Optimum, Space, maximise
 from lamperti.runtime.start import Scoring
 
+_PILOT = 16
 _NONE = np.empty(0, dtype=np.int64)
 
 
@@ -56,6 +57,8 @@ class SeriesLikelihood:
         if self._total is not None:
             sums = self._total.sums(theta, order, skipped)
         if np.isfinite(sums).all() and (self._total is None or len(skipped)):
+            if self._hopeless(theta, skipped, floor - sums[0]):
+                return finite_or_undefined(sums * math.nan, count)
             others = self._others(theta, skipped)
             sums[0] += others.values.sum()
             if sums[0] > floor:
@@ -107,6 +110,13 @@ class SeriesLikelihood:
         if isinstance(self._density, Automatic) and self._total is not None:
             return self._density.exact.evaluate(theta, self._steps.take(self._total.steps_at(skipped)))
         return self._density.evaluate(theta, self._steps)
+
+    def _hopeless(self, theta: Sequence[float], skipped: Integers, needed: float) -> bool:
+        """Absurd parameters are the costliest to solve for, and a few steps are enough to tell them."""
+        if len(skipped) < 4 * _PILOT or needed == -math.inf or self._compiled.closed:
+            return False
+        pilot = np.sort(self._others(theta, skipped[:: len(skipped) // _PILOT]).values)
+        return bool(pilot[2] < needed / len(skipped) - 200)
 
     def _stencil(self, theta: Sequence[float], free: Flags) -> tuple[Floats, Flags]:
         return stencil(theta, -self._scoring.derivatives(theta)[2], free), free

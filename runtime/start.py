@@ -76,8 +76,10 @@ class Search:
                 tops = self._finish([*tops, *islice(trials, _SECOND_BATCH)])
             tops = [top for top in tops if all(abs(top.value - value) > _SAME for value in seen)]
             seen += [top.value for top in tops]
-            rivals = sum(top.value > tops[0].value - _RIVAL for top in tops)
-            for group in (tops[:rivals], tops[rivals : rivals + 2]):
+            maxima = [top for top in tops if top.stop is Stop.CONVERGED]
+            rivals = [top for top in maxima if top.value > maxima[0].value - _RIVAL and top is not tops[0]]
+            others = [top for top in tops[1:] if not any(top is rival for rival in rivals)]
+            for group in (tops[:1] + rivals, others[:2]):
                 yield [
                     top.theta if self._part is self._whole else self._climb(self._whole, top.theta).theta
                     for top in group

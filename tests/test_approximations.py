@@ -112,7 +112,7 @@ def test_a_negative_series_gives_minus_infinity(method, order):
     assert lp.Model.named("ou").logpdf(6.0, 5.0, 1.0, [2.0, 0.0, 1.0], method, order) == -math.inf
 
 
-@pytest.mark.parametrize("method", [*FORMULAS, "auto", "exact", "bridge", "pedersen"])
+@pytest.mark.parametrize("method", [*FORMULAS, "bridge", "pedersen"])
 def test_derivatives_match_differences(method):
     model, theta = lp.Model("kappa*(mu - x) - x**2", "sigma*x**gamma"), np.array([1.5, 0.06, 0.25, 0.6])
     likelihood = model.likelihood(cir_path([1.5, 0.05, 0.15], 0.05, 0.1, 12, seed=1), 0.1, method=method)

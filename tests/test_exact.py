@@ -144,6 +144,24 @@ def test_a_boundary_that_moves_with_a_parameter():
     np.testing.assert_allclose(likelihood.score(theta), differences(exact, theta)[0], rtol=0.02)
 
 
+@pytest.mark.parametrize("method", ["auto", "exact"])
+@pytest.mark.parametrize(("theta", "dt"), [row[:2] for row in HARD[1:]])
+def test_derivatives_of_the_numerical_density(method, theta, dt):
+    drift, diffusion, forward, _ = DISGUISES["ratio"]
+    x = cir_path(theta, 0.002, dt, 300, seed=6)
+    likelihood, closed = (
+        lp.Model(drift, diffusion).likelihood(forward(x), dt, method=method),
+        CIR.likelihood(x, dt, method="exact"),
+    )
+    scale = np.sqrt((closed.per_step(theta, 1) ** 2).sum(axis=0))  # about one over each standard error
+    for ours in (likelihood.score(theta), likelihood.per_step(theta, 1).sum(axis=0)):
+        np.testing.assert_allclose(ours / scale, closed.score(theta) / scale, atol=1e-3)
+    np.testing.assert_allclose(
+        (likelihood.hessian(theta) - closed.hessian(theta)) / np.outer(scale, scale), 0, atol=1e-3
+    )
+    assert likelihood([0.5, 0.05, -0.1]) == -math.inf
+
+
 def maximum_by_scipy(x, dt, start):
     def cost(logs):
         kappa, mu, sigma = np.exp(logs)
@@ -174,8 +192,7 @@ def test_the_default_fit_is_the_exact_one(disguise, row):
         np.testing.assert_allclose(fit.std_err, CIR.fit(x, dt, method="exact").std_err, rtol=2e-3)
 
 
-@pytest.mark.parametrize("method", ["exact", "auto"])
-def test_real_series(fed_funds, method):
+def test_real_series(fed_funds):
     treasury = lp.load_example() / 100
     for name, data, dt, estimates, loglik in [
         ("ou", fed_funds, 1 / 12, [0.26128, 0.071705, 0.022368], 1566.467),
@@ -183,9 +200,11 @@ def test_real_series(fed_funds, method):
         ("cir", treasury, 1 / 252, [0.040548, 0.049910, 0.043398], 88208.214),
         ("cir", treasury, None, [0.052753, 0.052361, 0.047901], 87657.926),
     ]:
-        fit = lp.Model.named(name).fit(data, dt, method=method)
+        fit, default = (lp.Model.named(name).fit(data, dt, method=method) for method in ("exact", "auto"))
         assert fit.converged and fit.loglik == pytest.approx(loglik, abs=5e-4)
         np.testing.assert_allclose(fit.params, estimates, rtol=4e-5)
+        assert default.loglik == pytest.approx(fit.loglik, abs=1e-3)
+        assert np.all(np.abs(default.params - fit.params) < 1e-3 * fit.std_err)
 
 
 @pytest.mark.parametrize(("drift", "diffusion"), [("k*(m - x)", "s"), ("k*(m - x) - 1e-9*x**3", "s")])

@@ -81,6 +81,9 @@ def demands(compiled: Compiled, inputs: Inputs) -> Program:
     least = -_largest(*(-r for r in rates))
     # Drift towards a boundary shields nothing if there is no room behind it to hold what it carries off.
     shield = 2 * sqrt(where(least, least, 0.0)) + where(b[2] * length, where(change, 0.0, change), 0.0)
+    # Nor does a drift that grows only as the way gets shorter, as it does towards a singular point.
+    steepening = 0.5 * log(rates[2] / rates[0])
+    shield = shield - where(least, where(steepening, where(steepening - 1, 1.0, steepening), 0.0), 0.0)
     return Table(
         inputs, columns, stable + sum(f - f for f in (*a, *b)), accurate, shield, where(-change, room, math.inf)
     )

@@ -13,7 +13,7 @@ from lamperti.runtime.green.contour import Contours
 from lamperti.runtime.green.survey import Leg
 
 _ROUNDS, _MAX_SPLIT = 14, 8
-_MAX_CELLS, _MAX_ALL_CELLS = 100_000, 2_000_000  # of one leg, and of all in a batch
+_MAX_CELLS, _MAX_ALL_CELLS = 100_000, 2_000_000  # times their packs of s: of one leg, and of all in a batch
 _NO_ROOM = 1e-8  # so near a boundary, the rest of the way has a formula
 
 
@@ -31,12 +31,19 @@ class Mesh:
 
 
 def cut_legs(
-    compiled: Compiled, theta: Sequence[float], legs: tuple[Leg, Leg, Leg], contours: Contours, nats: float
+    compiled: Compiled,
+    theta: Sequence[float],
+    legs: tuple[Leg, Leg, Leg],
+    contours: Contours,
+    nats: float,
+    skipped: Flags,
 ) -> Mesh:
+    """The cells of the `skipped` steps, and of any that would need too many, are left coarse."""
     count = len(contours.centre)
     needed = np.concatenate([nats + _leak(part, contours.centre) for part in legs])
     parts = (_coarse(part, k, contours.centre, needed) for k, part in enumerate(legs))
     z, length, leg = map(np.concatenate, zip(*parts, strict=True))
+    crowded, packs = np.tile(skipped, 3), np.tile(np.bincount(contours.owner), 3)
     facts, fresh = np.empty((4, len(z))), np.ones(len(z), dtype=bool)
     for attempt in range(_ROUNDS):
         step = leg[fresh] % count
@@ -56,14 +63,14 @@ def cut_legs(
         wanted = _before(ends, starts, leg) == 0
 
         # Cells that the step is partly shielded from may be coarser.
-        pieces = np.fmax(facts[0], facts[1] * np.exp(-np.clip(behind, 0, 12) / 8))
+        pieces = np.fmax(facts[0], facts[1] * np.exp(-np.clip(behind + nats - needed[leg], 0, 12) / 8))
         pieces = np.where(broken, np.where(outer, _MAX_SPLIT, 1), np.clip(np.ceil(pieces - 0.1), 1, _MAX_SPLIT)).astype(
             int
         )
         pieces[np.abs(length) < 1e-13 * np.abs(z)] = 1
         pieces *= wanted
-        sizes = np.add.reduceat(pieces, starts)
-        crowded = sizes > (_MAX_CELLS if sizes.sum() < _MAX_ALL_CELLS else _MAX_ALL_CELLS // len(sizes))
+        sizes = np.add.reduceat(pieces, starts) * packs
+        crowded |= sizes > (_MAX_CELLS if sizes.sum() < _MAX_ALL_CELLS else _MAX_ALL_CELLS // len(sizes))
         pieces = np.where(crowded[leg], wanted, pieces)
         if pieces.max() == 1 or attempt == _ROUNDS - 1:
             break

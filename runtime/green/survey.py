@@ -22,6 +22,7 @@ class Leg:
 
     z: Floats
     dy: Floats  # lengths on the Lamperti scale
+    push: Floats  # the integral of nu dy, in the direction of the leg
     potential: Floats  # nu**2/2, where nu is the drift on that scale
     least: Floats  # a lower bound of the potential; 0 from where the drift turns or a boundary is near
 
@@ -30,7 +31,7 @@ class Leg:
         return np.sqrt(2 * np.maximum(s[:, None] + self.potential, 0))
 
     def take(self, rows: object) -> "Leg":
-        return Leg(*(array[rows] for array in (self.z, self.dy, self.potential, self.least)))  # type: ignore[index]
+        return Leg(*(array[rows] for array in (self.z, self.dy, self.push, self.potential, self.least)))  # type: ignore[index]
 
 
 def survey(compiled: Compiled, theta: Sequence[float], z0: Floats, z1: Floats, dt: Floats) -> tuple[Leg, Leg, Leg]:
@@ -57,4 +58,14 @@ def _leg(compiled: Compiled, theta: Sequence[float], z: Floats) -> tuple[Leg, Fl
     slack = 0.5 * np.abs(np.log(root[:, 1:] / root[:, :-1])) / (dy + 1e-300)
     smallest = np.where(inner * outer > 0, np.minimum(np.abs(inner), np.abs(outer)) - 2 * slack, 0)
     potential = 0.125 * (np.abs(inner) + np.abs(outer)) ** 2
-    return Leg(z, np.fmax(dy, 0), np.fmin(np.fmax(potential, 0), 1e200), 0.5 * np.fmax(smallest, 0) ** 2), a, b
+    return (
+        Leg(
+            z,
+            np.fmax(dy, 0),
+            0.5 * (inner + outer) * dy * np.sign(dz),
+            np.fmin(np.fmax(potential, 0), 1e200),
+            0.5 * np.fmax(smallest, 0) ** 2,
+        ),
+        a,
+        b,
+    )

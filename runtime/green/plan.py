@@ -1,0 +1,93 @@
+"""One inversion of the Green's function: planned at some parameters, and evaluated at those or nearby ones."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from lamperti.runtime.arrays import Complexes, Flags, Floats, Integers
+from lamperti.runtime.compiled import Compiled
+from lamperti.runtime.evaluation import tabulate
+from lamperti.runtime.green import magnus
+from lamperti.runtime.green.contour import place_contours
+from lamperti.runtime.green.mesh import cut_legs
+from lamperti.runtime.green.survey import survey
+from lamperti.runtime.green.sweep import sweep
+
+_MESH_ERROR = 2e-7  # typical, as measured against exact laws
+# A step gets no mesh, but the WKB exponent alone, if that is below minus this, or its solutions grow by more.
+_REMOTE, _REMOTE_TAIL, _MAX_GROWTH = 1e5, 1500.0, 3e5
+
+
+class Plan:
+    """Contours and meshes for a batch of steps."""
+
+    def __init__(
+        self,
+        compiled: Compiled,
+        theta: Sequence[float],
+        z0: Floats,
+        z1: Floats,
+        dt: Floats,
+        nats: float,
+        stretch: float,
+        *,
+        tail: bool,
+    ) -> None:
+        self._compiled, self._dt, self._nats, self._tail = compiled, dt, nats, tail
+        legs = survey(compiled, theta, z0, z1, dt)
+        self.contours = place_contours(legs, dt, nats, stretch, pole=tail)
+        growth = (legs[1].rate(self.contours.centre) * legs[1].dy).sum(axis=1)
+        self._exponent = self.contours.centre * dt - growth - legs[1].push.sum(axis=1)
+        remote = (self._exponent < -(_REMOTE_TAIL if tail else _REMOTE)) | (growth > _MAX_GROWTH)
+        self.mesh = mesh = cut_legs(compiled, theta, legs, self.contours, nats, remote)
+        self._centres = self.contours.centre[mesh.leg % len(dt)]
+        last = mesh.spans[:, 1] - 1
+        self._inward = -mesh.length[last]
+        self._points = np.concatenate([z1, mesh.z[last] + mesh.length[last], mesh.z[last]])
+        self._forward = np.where(z1 >= z0, 1.0, -1.0)
+
+    def evaluate(self, theta: Sequence[float]) -> tuple[Floats, Floats, Flags]:
+        """Values, estimated errors, and where those are mostly from rounding."""
+        contours, mesh, count = self.contours, self.mesh, len(self._dt)
+        cells = tabulate(self._compiled.program(magnus.cells), theta, mesh.z, mesh.length, self._centres)
+        a, b, jacobian = tabulate(self._compiled.program(magnus.points), theta, self._points)
+        s, owner = contours.s, contours.owner
+
+        legs = np.concatenate([owner, owner + 2 * count])
+        both = np.concatenate([s, s])
+        u, du = sweep(cells, mesh.spans[legs], both, *self._far_ends(a[count:], b[count:], legs, both))
+        u0, front_u, front_du = u[: len(s)], u[len(s) :], du[len(s) :]
+        u1, du1 = sweep(cells, mesh.spans[owner + count], s, u0, du[: len(s)])
+        wronskian = du1 * front_u - front_du * u1
+        terms = contours.weights * u0 * (-front_du / s if self._tail else front_u) / wronskian
+
+        total = np.add.reduceat(terms.real.sum(axis=1), contours.starts) * (1 if self._tail else self._forward)
+        sizes = np.abs(terms.real) + np.abs(terms.imag)
+        last = np.append(contours.starts[1:], len(s)) - 1
+        gross = np.add.reduceat(sizes.sum(axis=1), contours.starts)
+        omitted = sizes[last, -1] * np.fmin(2 * sizes[last, -1] / sizes[last, -2], 1)
+        doubt = gross * (np.exp(-self._nats) + 2e-15) + omitted
+        log_scale = contours.centre * self._dt - np.add.reduceat(cells[0], mesh.spans[:, 0])[count : 2 * count]
+        if self._tail:
+            values, errors = total * np.exp(log_scale), doubt * np.exp(log_scale)
+            crude, crude_errors = np.zeros(count), np.exp(self._exponent / 2)
+        else:
+            values = np.log(np.abs(total) * a[:count] / jacobian[:count]) + log_scale
+            errors = np.where(total > 0, doubt / total, 1 + doubt / -total)
+            crude, crude_errors = self._exponent, 10 + np.abs(self._exponent) / 10
+        defined = ~np.logical_or.reduceat(cells[0] == -np.inf, mesh.spans[:, 0])[count : 2 * count] & (a[:count] > 0)
+        solved = mesh.resolved & np.isfinite(values + errors)
+        values, errors = np.where(solved, values, crude), np.where(solved, errors + _MESH_ERROR, crude_errors)
+        defined &= np.isfinite(values)
+        return np.where(defined, values, -np.inf), np.where(defined, errors, 0.0), doubt < 1e-14 * gross
+
+    def _far_ends(self, a: Floats, b: Floats, legs: Integers, s: Complexes) -> tuple[Complexes, Complexes]:
+        """(u, u') at the outer ends: zero flux into a boundary that holds a finite speed measure, else u = 0.
+
+        With m the speed density, u' = s u (the mass beyond)/m, and that mass is found as if m were exponential.
+        """
+        (outer, inner), drift = a.reshape(2, -1), b[: len(a) // 2]
+        growth = drift + np.log(inner / outer) / self._inward  # of m, in z
+        reflects = ~self.mesh.shielded & ~(growth * self._inward <= 0)
+        mass = np.where(self._inward != 0, outer / growth, 0.0)
+        return reflects[legs, None] + 0j * s, np.where(reflects[legs, None], s * mass[legs, None], 1.0)
