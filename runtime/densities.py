@@ -102,7 +102,7 @@ class Numerical:
         values, errors = np.full(count, -np.inf), np.zeros(count)
         # Euler's density is defined exactly where the parameters and both ends are in range.
         euler = self.compiled.density("euler", equal_steps=True)
-        defined = sum(each_step(euler, 0, theta, x, x, 1e-9)[0] for x in (steps.x0, steps.x1)) > -np.inf
+        defined = np.isfinite(np.add(*(each_step(euler, 0, theta, x, x, 1e-9)[0] for x in (steps.x0, steps.x1))))
         finer = self.finer() if defined.sum() >= _WORTH_DERIVING else None
         if finer is not None:
             errors[defined] = series_errors(finer, theta, steps.take(defined))
@@ -129,7 +129,7 @@ class Numerical:
             return result
 
         values = assemble(theta, solution.values)
-        scale = 1.0 if solution.smooth else 10.0
+        scale = 1.0 if solution.smooth else 3.0
         return Evaluation.by_differences(
             theta, values, errors, lambda point: assemble(point, solution.at(point)), scale
         )

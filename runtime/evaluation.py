@@ -185,4 +185,4 @@ class Pointers:
 
 def _address(array: np.ndarray) -> int:
     """Of a contiguous array. `array.ctypes.data` takes three times as long, which shows on a short series."""
-    return ctypes.addressof(ctypes.c_char.from_buffer(array)) if array.flags.writeable else array.ctypes.data
+    return ctypes.addressof(ctypes.c_char.from_buffer(array.data)) if array.flags.writeable else array.ctypes.data

@@ -82,8 +82,8 @@ def total(outputs: Sequence[Value], columns: Sequence[Value]) -> ir.Module:
     """kernel(parameters, columns, start, stop, tolerance, out, edges, settle, probes, counted).
 
     For each run r from start to stop, writes the outputs' sums over the steps from edges[r] to edges[r + 1]
-    to row r of out, leaving out the steps whose byte in `counted` is zero. The run's rule is the one that the kernel `settle` needs for pack r of `probes`. The
-    columns must be readable for a pack past their end.
+    to row r of out, leaving out the steps whose byte in `counted` is zero. The run's rule is the one that the
+    kernel `settle` needs for pack r of `probes`. The arrays must be readable for a pack past their end.
     """
     lanes, (parameters, table, start, stop, tolerance, out, edges, settle, probes, counted) = new_kernel(_TOTAL, PACK)
     builder = lanes.builder

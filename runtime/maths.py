@@ -28,6 +28,10 @@ def mean(integrand: Number) -> Number:
     return integrand.graph.apply("mean", integrand) if isinstance(integrand, Value) else integrand
 
 
+def size(a: Number) -> Number:
+    return a.graph.apply("abs", a) if isinstance(a, Value) else abs(a)
+
+
 def require(condition: Number, value: Number) -> Number:
     return where(condition, value, math.nan)
 
@@ -60,8 +64,7 @@ def tanh(a: Number) -> Number:
 
 
 def asinh(a: Number) -> Number:
-    size = a * sign(a)
-    return sign(a) * log1p(size + size * size / (1 + sqrt(1 + size * size)))
+    return sign(a) * log1p(a * sign(a) + a * a / (1 + sqrt(1 + a * a)))
 
 
 def acosh(a: Number) -> Number:

@@ -132,7 +132,8 @@ def _iterate(objective: Objective, theta: Floats, space: Space, exact: bool, goa
         if not concave and gain < _NEAR and model.eigenvalues[0] > -_NEAR:  # on a plateau
             moving[model.active] |= np.abs(model.vectors[:, 0]) > 0.3
         near = near + 1 if gain < _NEAR else 0
-        if (gain < goal or near > 3) and concave and not (exact and moving.any()):
+        close = gain < goal or near > 3 or (not exact and gain < 100 * goal and relative.max(initial=0) < 0.02)
+        if close and concave and not (exact and moving.any()):
             stop, covariance = Stop.CONVERGED, model.covariance() if exact else covariance
             break
         if near > 8:

@@ -15,7 +15,7 @@ from lamperti.runtime.evaluation import Total, finite_or_undefined, unpack
 from lamperti.runtime.newton import Optimum, Space, maximise
 from lamperti.runtime.start import Scoring
 
-_PILOT = 16
+_PILOT = 24
 _NONE = np.empty(0, dtype=np.int64)
 
 
@@ -57,8 +57,6 @@ class SeriesLikelihood:
         if self._total is not None:
             sums = self._total.sums(theta, order, skipped)
         if np.isfinite(sums).all() and (self._total is None or len(skipped)):
-            if self._hopeless(theta, skipped, floor - sums[0]):
-                return finite_or_undefined(sums * math.nan, count)
             others = self._others(theta, skipped)
             sums[0] += others.values.sum()
             if sums[0] > floor:
@@ -85,13 +83,27 @@ class SeriesLikelihood:
         return Accuracy(float(errors.sum()), float(errors @ errors) if np.all(errors < 1e100) else math.inf)
 
     def climb(self, start: Floats, space: Space) -> Optimum:
-        def objective(theta: Floats, floor: float) -> tuple[float, Floats, Floats]:
-            return self.derivatives(theta.tolist(), 2, floor, space.free)
+        numerical = isinstance(self._density, Automatic) and not self._compiled.closed
+        by_differences = self._total is None or (numerical and len(self.rerouted(start.tolist())) > 0)
+        pilot, accepted = self._steps.take(np.linspace(0, len(self._x) - 2, _PILOT).astype(int)), start
 
-        by_differences = self._total is None or (len(self.rerouted(start.tolist())) and not self._compiled.closed)
-        return maximise(
-            objective, start, space, goal=1e-9 if by_differences else 1e-14, limit=100 if by_differences else 300
-        )
+        def objective(theta: Floats, floor: float) -> tuple[float, Floats, Floats]:
+            nonlocal accepted
+            # Absurd parameters are the costliest to solve for, and a few steps are enough to tell them.
+            if (
+                numerical
+                and np.any(np.abs(theta - accepted) > 0.3 * np.abs(accepted))
+                and len(self.rerouted(theta.tolist())) > 2 * _PILOT
+            ):
+                before, after = (self._density.evaluate(t.tolist(), pilot).values.mean() for t in (accepted, theta))
+                if after < before - 1:
+                    return -math.inf, theta, theta
+            outcome = self.derivatives(theta.tolist(), 2, floor, space.free)
+            accepted = theta if outcome[0] > floor else accepted
+            return outcome
+
+        goal, limit = (1e-9, 100) if by_differences else (1e-14, 300)
+        return maximise(objective, start, space, goal=goal, limit=limit)
 
     def rerouted(self, theta: Sequence[float]) -> Integers:
         """Positions in the total. Only the steps of a cell whose probe fails need to be looked at."""
@@ -110,13 +122,6 @@ class SeriesLikelihood:
         if isinstance(self._density, Automatic) and self._total is not None:
             return self._density.exact.evaluate(theta, self._steps.take(self._total.steps_at(skipped)))
         return self._density.evaluate(theta, self._steps)
-
-    def _hopeless(self, theta: Sequence[float], skipped: Integers, needed: float) -> bool:
-        """Absurd parameters are the costliest to solve for, and a few steps are enough to tell them."""
-        if len(skipped) < 4 * _PILOT or needed == -math.inf or self._compiled.closed:
-            return False
-        pilot = np.sort(self._others(theta, skipped[:: len(skipped) // _PILOT]).values)
-        return bool(pilot[2] < needed / len(skipped) - 200)
 
     def _stencil(self, theta: Sequence[float], free: Flags) -> tuple[Floats, Flags]:
         return stencil(theta, -self._scoring.derivatives(theta)[2], free), free

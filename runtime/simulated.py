@@ -72,7 +72,7 @@ def bridge(compiled: Compiled, theta: Sequence[float], steps: Steps, substeps: i
 def pedersen(compiled: Compiled, theta: Sequence[float], steps: Steps, substeps: int, shocks: Shocks) -> Floats:
     """Euler substeps in z, drawn from Durham and Gallant's modified Brownian bridge."""
     z, z1 = compiled.coordinate(steps.x0)[:, None], compiled.coordinate(steps.x1)
-    logs = -np.log(tabulate(compiled.program(magnus.points), theta, z1)[2])[:, None]
+    logs: Floats = -np.log(tabulate(compiled.program(magnus.points), theta, z1)[2])[:, None]
     for k, shock in enumerate(shocks):
         columns = (z, z1[:, None], steps.durations[:, None] / substeps, shock)
         gain, z = _on_paths(compiled.program(_advance_in_time), theta, *columns, number=substeps - k)

@@ -6,7 +6,7 @@ from fractions import Fraction
 from functools import cache
 
 from lamperti.runtime.graph import Number
-from lamperti.runtime.maths import expm1, log, log1p, sqrt, where
+from lamperti.runtime.maths import expm1, log, log1p, size, sqrt, where
 
 _DEBYE_FROM, _DEBYE_TERMS, _SERIES_TERMS = 30.0, 11, 46  # each form is good to 1e-13 on its side
 _STIRLING = (1 / 12, -1 / 360, 1 / 1260, -1 / 1680, 1 / 1188, -691 / 360360)
@@ -33,7 +33,7 @@ def _phi(k: int, a: Number) -> Number:
     series = _horner(a, [1 / math.factorial(j + k) for j in range(12)])
     if isinstance(a, float) and a == 0:
         return series
-    return where(abs(a) - 0.2, expm1(a) / a if k == 1 else (expm1(a) / a - 1) / a, series)
+    return where(size(a) - 0.2, expm1(a) / a if k == 1 else (expm1(a) / a - 1) / a, series)
 
 
 def log_gamma(a: Number) -> Number:

@@ -17,7 +17,7 @@ from lamperti.runtime.program import Inputs, Program
 
 _SEARCH_STEPS = 50_000  # guesses are compared on at most this many steps
 _SECOND_BATCH = 16
-_SAME, _RIVAL = 1e-3, 5.0  # differences in log-likelihood
+_SAME, _RIVAL = 3e-3, 5.0  # differences in log-likelihood
 _MAX_GUESSES = 1000  # most may be outside the model's range, which costs little to find out
 
 

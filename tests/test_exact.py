@@ -1,6 +1,7 @@
 """The exact density, in closed form and by numerical solution, and the default that is built on it."""
 
 import math
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -138,7 +139,7 @@ def test_a_boundary_that_moves_with_a_parameter():
 
     def exact(point):
         k, m, s, c = point
-        return sum(cir_logpdf(b - c, a - c, 0.25, [k, m - c, s]) for a, b in zip(x[:-1], x[1:], strict=True))
+        return sum(cir_logpdf(b - c, a - c, 0.25, [k, m - c, s]) for a, b in pairwise(x))
 
     assert likelihood(theta) == pytest.approx(float(exact([mp.mpf(t) for t in theta])), abs=1e-4)
     np.testing.assert_allclose(likelihood.score(theta), differences(exact, theta)[0], rtol=0.02)

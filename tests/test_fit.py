@@ -41,13 +41,14 @@ def test_euler_fit_is_least_squares(rates):
 
 
 @pytest.mark.parametrize(("size", "time"), [(100, 1), (1e-6, 1), (1e9, 31_557_600), (1, 1e-6)])
-def test_units_do_not_matter(rates, size, time):
+@pytest.mark.parametrize(("method", "digits"), [("hermite", 1e-6), ("auto", 1e-4)])  # rerouted steps are differenced
+def test_units_do_not_matter(rates, size, time, method, digits):
     model = lp.Model.named("ckls")
-    base, fit = model.fit(rates, 1 / 52), model.fit(rates * size, time / 52)
+    base, fit = model.fit(rates, 1 / 52, method=method), model.fit(rates * size, time / 52, method=method)
     kappa, mu, sigma, gamma = base.params
     expected = [kappa / time, mu * size, sigma * size ** (1 - gamma) / math.sqrt(time), gamma]
     np.testing.assert_allclose(fit.params, expected, rtol=1e-6)
-    assert fit.converged and fit.std_err["gamma"] == pytest.approx(base.std_err["gamma"], rel=1e-6)
+    assert fit.converged and fit.std_err["gamma"] == pytest.approx(base.std_err["gamma"], rel=digits)
     assert fit.loglik + 2000 * math.log(size) == pytest.approx(base.loglik, abs=1e-6)
 
 

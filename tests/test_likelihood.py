@@ -122,6 +122,7 @@ def test_a_generic_processor_agrees_with_this_one(python):
     program = """
 import lamperti as lp
 model = lp.Model("a*sin(x) - tanh(x)", "s*(1 + x**2)**g")
-print(*model.likelihood([0.1, 0.5, -0.3, 2.0], 0.1).hessian([1, 0.7, 0.3]).ravel())"""
+x, theta = [0.1, 0.5, -0.3, 2.0], [1, 0.7, 0.3]
+print(model.likelihood(x, 0.1)(theta), *model.likelihood(x, 0.1, method="hermite").hessian(theta).ravel())"""
     here, generic = (np.array(python(program, LAMPERTI_CPU=name).split(), dtype=float) for name in ("", "generic"))
     np.testing.assert_allclose(generic, here, rtol=1e-8)

@@ -91,7 +91,8 @@ class _Spectrum:
             self._detours.append((s, self._action(s) + 2 * way))
 
     def edge(self, s: Floats) -> Floats:
-        edge, action, rows = -self._middle.least.min(axis=1), self._action(s), np.arange(len(s))
+        edge: Floats = -self._middle.least.min(axis=1)
+        action, rows = self._action(s), np.arange(len(s))
         for side, least, (waiting, cost) in zip(self._sides, self._least, self._detours, strict=True):
             within = (np.cumsum(2 * side.rate(s) * side.dy, axis=1) < self._nats).sum(axis=1)
             edge = np.maximum(edge, -least[rows, np.minimum(within, least.shape[1] - 1)])

@@ -6,6 +6,7 @@ import numpy as np
 
 from lamperti.runtime.arrays import Floats, Integers
 from lamperti.runtime.compiled import Compiled
+from lamperti.runtime.green.mesh import TooMany
 from lamperti.runtime.green.plan import Plan
 
 GOOD = 1e-6  # an estimated error that calls for no more effort
@@ -26,20 +27,25 @@ class Inversion:
         self.cancelled = np.zeros(len(x0), dtype=bool)  # more effort of this kind would not help
         self._parts: list[tuple[Plan, Integers, Integers]] = []
         self._moving = np.zeros(len(x0), dtype=bool)
-        self._afresh = lambda point, i: Inversion(compiled, point, x0[i], x1[i], dt[i], tail=tail).values
+        self._compiled, self._steps, self._tail = compiled, (x0, x1, dt), tail
         z0, z1 = compiled.coordinate(x0), compiled.coordinate(x1)
-        for first in range(0, len(x0), _BATCH):
-            steps = np.arange(first, min(first + _BATCH, len(x0)))
-            for effort in _EFFORTS:
-                plan = Plan(compiled, theta, z0[steps], z1[steps], dt[steps], *effort, tail=tail)
-                values, errors, cancelled = plan.evaluate(theta)
-                better = np.flatnonzero(errors <= self.errors[steps])
-                self.values[steps[better]], self.errors[steps[better]] = values[better], errors[better]
-                self._moving[steps] |= plan.mesh.edged | ~plan.mesh.resolved
-                self._parts.append((plan, better, steps[better]))
-                self.cancelled[steps] = cancelled & (errors > GOOD) & plan.mesh.resolved
-                if not len(steps := steps[(errors > GOOD) & plan.mesh.resolved & ~cancelled]):
-                    break
+        pending = [(np.arange(first, min(first + _BATCH, len(x0))), 0) for first in range(0, len(x0), _BATCH)]
+        while pending:
+            steps, effort = pending.pop()
+            try:
+                plan = Plan(compiled, theta, z0[steps], z1[steps], dt[steps], *_EFFORTS[effort], tail=tail)
+            except TooMany:
+                pending += [(part, effort) for part in np.array_split(steps, min(4, len(steps)))]
+                continue
+            values, errors, cancelled = plan.evaluate(theta)
+            better = np.flatnonzero(errors <= self.errors[steps])
+            self.values[steps[better]], self.errors[steps[better]] = values[better], errors[better]
+            self._moving[steps[better]] = (plan.mesh.edged | ~plan.mesh.resolved)[better]
+            self._parts.append((plan, better, steps[better]))
+            poor = (errors > GOOD) & plan.mesh.resolved
+            self.cancelled[steps] |= poor & cancelled
+            if (poor & ~cancelled).any() and effort + 1 < len(_EFFORTS):
+                pending.append((steps[poor & ~cancelled], effort + 1))
 
     @property
     def smooth(self) -> bool:
@@ -51,5 +57,6 @@ class Inversion:
         for plan, rows, steps in self._parts:
             values[steps], errors[steps] = (array[rows] for array in plan.evaluate(theta)[:2])
         if (stale := self._moving | (errors > 1 + 10 * self.errors)).any():  # an edge may have moved into a mesh
-            values[stale] = self._afresh(theta, stale)
+            x0, x1, dt = (array[stale] for array in self._steps)
+            values[stale] = Inversion(self._compiled, theta, x0, x1, dt, tail=self._tail).values
         return values

@@ -4,7 +4,7 @@ import math
 
 from lamperti.runtime.compiled import Compiled
 from lamperti.runtime.graph import Number, Value
-from lamperti.runtime.maths import exp, log, require, sqrt, where
+from lamperti.runtime.maths import exp, log, require, size, sqrt, where
 from lamperti.runtime.program import Inputs, Program, Table
 
 _OFFSET = math.sqrt(15) / 10  # of the outer two of three Gauss nodes from the middle of a cell
@@ -59,23 +59,23 @@ def demands(compiled: Compiled, inputs: Inputs) -> Program:
     a, b = _sample(compiled, inputs, z, length, (0.0, 0.5 - _OFFSET, 0.5, 0.5 + _OFFSET, 1.0))
     square = length * length
     rates = [_squared_rate(a[k], b[k], s) * square for k in (0, 2, 4)]
-    rate, largest_a = _largest(*map(abs, rates)), _largest(*a)
+    rate, largest_a = _largest(*map(size, rates)), _largest(*a)
     stable = sqrt(rate + reach * largest_a * square) / MAX_EXPONENT
 
     def roughness(f: list[Number]) -> Number:  # Simpson's rule against Gauss's
-        return abs((f[0] + f[4]) / 6 + f[2] * (2 / 9) - (f[1] + f[3]) * (5 / 18))
+        return size((f[0] + f[4]) / 6 + f[2] * (2 / 9) - (f[1] + f[3]) * (5 / 18))
 
     change = log(a[4] / a[0])
-    room = (abs(s) + reach) * a[0] * square / (change * change)
+    room = (size(s) + reach) * a[0] * square / (change * change)
     # Very near a boundary b hardly matters, and the formulas' rounding errors would pass for roughness.
-    rough = roughness(b) * abs(length) * where(room - 1, 1.0, sqrt(room)) + roughness(a) * abs(s) * square / (
+    rough = roughness(b) * size(length) * where(room - 1, 1.0, sqrt(room)) + roughness(a) * size(s) * square / (
         1 + sqrt(rate)
     )
-    bending = abs(change) + abs((b[4] - b[0]) * length)
+    bending = size(change) + size((b[4] - b[0]) * length)
     accurate = _largest(
         exp(log(bending * rate * rate * (rate + bending) / 0.006) / 7),
-        abs(change) / 0.55,
-        sqrt(abs((b[4] - b[0]) * length) / 0.1),
+        size(change) / 0.55,
+        sqrt(size((b[4] - b[0]) * length) / 0.1),
         sqrt(sqrt(rough / 2e-6)),
     )
     least = -_largest(*(-r for r in rates))
@@ -111,7 +111,7 @@ def _sum(*terms: tuple[float, Polynomial]) -> Polynomial:
 
 
 def _times(left: Polynomial, right: Polynomial) -> Polynomial:
-    return _sum(*((1, [0.0] * k + [factor * other for other in right]) for k, factor in enumerate(left)))
+    return _sum(*((1, [*[0.0] * k, *(factor * other for other in right)]) for k, factor in enumerate(left)))
 
 
 def _combine(*terms: tuple[float, Traceless]) -> Traceless:

@@ -13,8 +13,13 @@ from lamperti.runtime.green.contour import Contours
 from lamperti.runtime.green.survey import Leg
 
 _ROUNDS, _MAX_SPLIT = 14, 8
-_MAX_CELLS, _MAX_ALL_CELLS = 100_000, 2_000_000  # times their packs of s: of one leg, and of all in a batch
+_MAX_CELLS = 100_000  # of one leg, times its packs of s
+_MAX_ALL_CELLS = 500_000
 _NO_ROOM = 1e-8  # so near a boundary, the rest of the way has a formula
+
+
+class TooMany(Exception):
+    """These steps need too much memory to be meshed together."""
 
 
 @dataclass(frozen=True)
@@ -69,9 +74,10 @@ def cut_legs(
         )
         pieces[np.abs(length) < 1e-13 * np.abs(z)] = 1
         pieces *= wanted
-        sizes = np.add.reduceat(pieces, starts) * packs
-        crowded |= sizes > (_MAX_CELLS if sizes.sum() < _MAX_ALL_CELLS else _MAX_ALL_CELLS // len(sizes))
+        crowded |= np.add.reduceat(pieces, starts) * packs > _MAX_CELLS
         pieces = np.where(crowded[leg], wanted, pieces)
+        if pieces.sum() > _MAX_ALL_CELLS:
+            raise TooMany
         if pieces.max() == 1 or attempt == _ROUNDS - 1:
             break
         within = np.arange(pieces.sum()) - np.repeat(np.cumsum(pieces) - pieces, pieces)
@@ -80,12 +86,18 @@ def cut_legs(
         facts, fresh = np.repeat(facts, pieces, axis=1), np.repeat(pieces > 1, pieces)
 
     shielded = np.logical_or.reduceat(wanted & (behind + shield > needed[leg]), starts)
-    edged = np.logical_or.reduceat(wanted & broken & outer, starts).reshape(3, -1).any(axis=0)
+    edged = np.logical_or.reduce(np.logical_or.reduceat(wanted & broken & outer, starts).reshape(3, -1))
     length = np.where(outer & broken, 0.0, length)  # the model's own edge, closed in on: it reflects
     z, length, leg = z[wanted], length[wanted], leg[wanted]
     edges = np.searchsorted(leg, np.arange(3 * count + 1))
     return Mesh(
-        z, length, leg, np.column_stack([edges[:-1], edges[1:]]), shielded, edged, ~crowded.reshape(3, -1).any(axis=0)
+        z,
+        length,
+        leg,
+        np.column_stack([edges[:-1], edges[1:]]),
+        shielded,
+        edged,
+        ~np.logical_or.reduce(crowded.reshape(3, -1)),
     )
 
 
@@ -115,7 +127,7 @@ def _coarse(part: Leg, which: int, centre: Floats, needed: Floats) -> tuple[Floa
     return z[:, :-1][keep], np.diff(z)[keep], np.nonzero(keep)[0] + which * len(z)
 
 
-def _before(values: Floats | Flags, starts: Integers, leg: Integers) -> Floats:
+def _before(values: np.ndarray, starts: Integers, leg: Integers) -> Floats:
     """The sum over the earlier cells of the same leg."""
     total = np.cumsum(values) - values
     result: Floats = total - total[starts][leg]

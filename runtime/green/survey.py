@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lamperti.runtime.arrays import Floats
+from lamperti.runtime.arrays import Floats, Integers
 from lamperti.runtime.compiled import Compiled
 from lamperti.runtime.evaluation import tabulate
 from lamperti.runtime.green import magnus
@@ -28,10 +28,11 @@ class Leg:
 
     def rate(self, s: Floats) -> Floats:
         """How fast solutions grow and decay in y, at a real s for each step."""
-        return np.sqrt(2 * np.maximum(s[:, None] + self.potential, 0))
+        rate: Floats = np.sqrt(2 * np.maximum(s[:, None] + self.potential, 0))
+        return rate
 
-    def take(self, rows: object) -> "Leg":
-        return Leg(*(array[rows] for array in (self.z, self.dy, self.push, self.potential, self.least)))  # type: ignore[index]
+    def take(self, rows: Integers) -> "Leg":
+        return Leg(*(array[rows] for array in (self.z, self.dy, self.push, self.potential, self.least)))
 
 
 def survey(compiled: Compiled, theta: Sequence[float], z0: Floats, z1: Floats, dt: Floats) -> tuple[Leg, Leg, Leg]:
