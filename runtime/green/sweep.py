@@ -15,7 +15,7 @@ from lamperti.runtime.machine import Kernel
 from lamperti.runtime.threads import run_parts, thread_count
 from lamperti.runtime.vectors import DOUBLE, INDEX, Vector
 
-_TERMS = 15  # of cosh and sinh, enough for rounding accuracy up to MAX_EXPONENT
+_TERMS = 12  # of cosh and sinh: good to 1e-11 at MAX_EXPONENT, and to rounding at half of it
 
 
 def sweep(cells: Floats, spans: Integers, s: Complexes, u: Complexes, du: Complexes) -> tuple[Complexes, Complexes]:
