@@ -95,8 +95,14 @@ class Model:
         Here and below, `simulation` is `paths`, `substeps` and `seed`, for the methods "bridge" and "pedersen".
         """
         steps, shaped = read_steps(x1, x0, dt, self.domain)
-        density = density_for(self._spec, choose(method, order, **simulation))
-        return shaped(density.evaluate(all_values(self.parameters, params), steps).values)
+        chosen = choose(method, order, **simulation)
+        result = density_for(self._spec, chosen).evaluate(all_values(self.parameters, params), steps)
+        if not chosen.approximate and (step := result.first_unknown()) is not None:
+            raise ModelError(
+                f"the exact density from {steps.x0[step]:g} to {steps.x1[step]:g} is out of reach: the step covers "
+                "too many standard deviations; check the parameters and their units, or name an approximate method"
+            )
+        return shaped(result.values)
 
     def cdf(self, x1: Any, x0: Any, dt: Any, params: Any) -> Any:
         """The probability of being at or below x1, a time dt after x0."""

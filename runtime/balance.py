@@ -7,6 +7,7 @@ These conditions are linear in the logs of the parameters' sizes, and their solu
 
 import math
 from collections.abc import Mapping
+from functools import cached_property
 
 import numpy as np
 
@@ -20,7 +21,10 @@ _POLYNOMIAL = ("add", "subtract", "multiply", "negative")
 class Balance:
     """A size is written as a form: its log is form[:-1] @ log|theta| + form[-1]."""
 
-    def __init__(self, compiled: Compiled, x: Floats, volatility: float) -> None:
+    @np.errstate(all="ignore")
+    def __init__(self, compiled: Compiled, x: Floats, dt: float | Floats) -> None:
+        self.volatility = float(np.mean(np.abs(np.diff(x)) / np.sqrt(dt))) * math.sqrt(math.pi / 2)
+        x, volatility = x[:: max(1, len(x) // 500)], self.volatility if 0 < self.volatility < math.inf else 1.0
         self._parameters = compiled.inputs.parameters
         self._roots = compiled.coefficients(compiled.inputs)
         self._values = ordered(self._roots)
@@ -52,6 +56,10 @@ class Balance:
             theta = signs * np.exp(self._solve(theta, known, noise, row))
         theta[list(known)] = list(known.values())
         return theta
+
+    @cached_property
+    def typical(self) -> Floats:
+        return self.guess({})
 
     def coupling(self, theta: Floats) -> Floats:
         """How the log of each parameter's size (rows) changes with each exponent (columns)."""

@@ -49,6 +49,12 @@ class Evaluation:
     errors: Floats
     derivatives: Callable[[int, Stencil], Floats]
 
+    def first_unknown(self) -> int | None:
+        """A step whose error is large, unless its density is zero in double precision whatever the error."""
+        doubtful = np.flatnonzero(self.errors > 0.01)
+        values, errors = self.values[doubtful], self.errors[doubtful]
+        return next(iter(doubtful[(values > -np.inf) & (np.minimum(errors, 1e300) > -750 - values)]), None)
+
     @classmethod
     def by_differences(
         cls,

@@ -9,15 +9,14 @@ from lamperti.runtime.arrays import Flags, Floats
 _RELATIVE, _STANDARD_ERRORS = 2e-4, 0.03  # no difference is longer than either
 
 
-def stencil(theta: Sequence[float], information: Floats, free: Flags) -> Floats:
+def stencil(theta: Sequence[float], typical: Floats, information: Floats, free: Flags) -> Floats:
     """A square matrix whose columns are moves of the free parameters.
 
     They lie along the axes of the information, so that a nearly singular Hessian keeps its small eigenvalues.
     """
     information = information[free][:, free]
     with np.errstate(divide="ignore"):
-        sizes = np.maximum(np.abs(theta)[free], np.nan_to_num(information.diagonal() ** -0.5, posinf=0)) * _RELATIVE
-    sizes[sizes == 0] = _RELATIVE
+        sizes = _RELATIVE * np.maximum(np.abs(theta)[free], np.fmin(information.diagonal() ** -0.5, typical[free]))
     values, vectors = np.linalg.eigh(information * np.outer(sizes, sizes) / _STANDARD_ERRORS**2)
     moves: Floats = sizes[:, None] * vectors / np.sqrt(1 + np.abs(values))
     return moves

@@ -12,20 +12,24 @@ from lamperti.runtime.evaluation import tabulate
 from lamperti.runtime.green import magnus
 from lamperti.runtime.green.solver import tails
 
+_OUT_OF_REACH = (
+    "the distribution cannot be computed here: the model is not defined all the way from x0 to x1, or the drift "
+    "covers hundreds of standard deviations in one step; check the parameters and their units, or shorten the step"
+)
 _STRIDE = 0.5  # of the variable t below: moments look this much further out at a time
-_NEGLIGIBLE = 1e-12
+_NEGLIGIBLE = 26.0  # nats below the largest term
+_REMOTE = 1e60  # a moment to which such values still add is infinite
 
 
 def cdf(compiled: Compiled, theta: Sequence[float], steps: Steps) -> Floats:
     lo, hi = compiled.domain
     result, inside = (steps.x1 >= hi).astype(float), (lo < steps.x1) & (steps.x1 < hi)
-    part = steps.take(inside)
+    part = Steps(steps.x0, np.clip(steps.x1, -1e100, 1e100), steps.dt).take(inside)
+    if lo == 0 or hi == 0:
+        part = Steps(part.x0, np.copysign(np.maximum(np.abs(part.x1), 1e-100), part.x1), part.dt)
     beyond, errors = tails(compiled, theta, part.x0, part.x1, part.durations)
     if not np.all(np.isfinite(beyond) & (errors < 1e-4)):
-        raise ModelError(
-            "the distribution cannot be computed here: the model is not defined all the way from x0 to x1, or the "
-            "drift covers hundreds of standard deviations in one step; check the parameters and their units"
-        )
+        raise ModelError(_OUT_OF_REACH)
     beyond = np.clip(beyond, 0, 1)
     result[inside] = np.where(compiled.coordinate(part.x1) >= compiled.coordinate(part.x0), 1 - beyond, beyond)
     return result
@@ -90,12 +94,16 @@ def moment(
         for points in (8, 16, 32, 64, 128):
             x, mass, heavy = _spread_out(sample, len(x0), points, origin, k)
             x, mass = _with_atoms(compiled, theta, x, mass, x0, dt)
+            total = mass.sum(axis=1)
+            mass /= total[:, None]
             centre = (mass * x).sum(axis=1, keepdims=True) if central else 0.0
             terms = np.where(mass > 0, mass * (x - centre) ** k, 0)
             result = terms.sum(axis=1)
             if np.all((np.abs(result - previous) < 1e-6 * np.abs(terms).sum(axis=1)) | heavy.any(axis=0)):
                 break
             previous = result
+        if not np.all((np.abs(total - 1) < 1e-4) | heavy.any(axis=0)):
+            raise ModelError(_OUT_OF_REACH)
         final: Floats = result + np.where(heavy[0], (-1) ** k * np.inf, 0) + np.where(heavy[1], np.inf, 0)
     return final
 
@@ -106,17 +114,16 @@ def _spread_out(
     """Nodes and weights, stride by stride until they add nothing; and on which sides the moment diverges."""
     nodes, weights, heavy = [], [], np.zeros((2, count), dtype=bool)
     for side, sign in enumerate((-1, 1)):
-        rows, largest = np.arange(count), np.zeros((2, count))
+        rows, largest = np.arange(count), np.full((2, count), -np.inf)
         for stride in range(120):
             x, mass = np.tile(origin[:, None], points), np.zeros((count, points))
             x[rows], mass[rows] = sample(sign * _STRIDE * (stride + (np.arange(points) + 0.5) / points), rows)
             nodes.append(x)
             weights.append(mass * _STRIDE / points)
-            sizes = np.array([mass, np.exp(np.log(mass) + k * np.log(np.abs(x - origin[:, None])))])
-            largest = np.maximum(largest, sizes.max(axis=2))
-            remote = np.abs(x) > 1e20 * (np.abs(origin[:, None]) + np.abs(nodes[0][:, -1:] - origin[:, None]))
-            heavy[side] |= (remote & (sizes[1] > 1e-3 * largest[1][:, None])).any(axis=1)
-            if not len(rows := np.flatnonzero((sizes[..., -1] > _NEGLIGIBLE * largest).any(axis=0) & ~heavy[side])):
+            logs = np.log(mass) + np.array([0, k])[:, None, None] * np.log(np.abs(x - origin[:, None]) + 1e-300)
+            largest = np.maximum(largest, logs.max(axis=2))
+            heavy[side] |= ((np.abs(x) > _REMOTE) & (logs[1] > largest[1][:, None] - 10)).any(axis=1)
+            if not len(rows := np.flatnonzero((logs[..., -1] > largest - _NEGLIGIBLE).any(axis=0) & ~heavy[side])):
                 break
     return np.hstack(nodes), np.hstack(weights), heavy
 
@@ -124,14 +131,14 @@ def _spread_out(
 def _with_atoms(
     compiled: Compiled, theta: Sequence[float], x: Floats, mass: Floats, x0: Floats, dt: Floats
 ) -> tuple[Floats, Floats]:
-    """Add the mass that is absorbed at the ends of the domain, and make the total 1."""
+    """Add the mass that is absorbed at the ends of the domain, or lies too near them to be told apart."""
     atoms = np.zeros((len(x0), 2))
     if len(rows := np.flatnonzero(mass.sum(axis=1) < 1 - 1e-5)):
         held = mass[rows] > 0
-        first, last = np.where(held, x[rows], np.inf).min(axis=1), np.where(held, x[rows], -np.inf).max(axis=1)
-        below, above = (cdf(compiled, theta, Steps(x0[rows], end, dt[rows])) for end in (first, last))
-        atoms[rows] = np.column_stack([below, 1 - above])
+        first, last = np.where(held, x[rows], np.inf).argmin(axis=1), np.where(held, x[rows], -np.inf).argmax(axis=1)
+        below, above = (cdf(compiled, theta, Steps(x0[rows], x[rows, end], dt[rows])) for end in (first, last))
+        atoms[rows] = np.column_stack([below - mass[rows, first] / 2, 1 - above - mass[rows, last] / 2])
         atoms[atoms < 1e-6] = 0
     ends = np.where(atoms > 0, compiled.domain, x[:, :2])
     mass = np.hstack([mass, atoms])
-    return np.hstack([x, ends]), mass / mass.sum(axis=1, keepdims=True)
+    return np.hstack([x, ends]), mass

@@ -33,14 +33,16 @@ def estimate(
     *,
     local: bool,
 ) -> Estimate:
-    """`given` and `fixed` map positions of parameters to values. A complete start is tried first, as it stands.
+    """`given` and `fixed` map positions of parameters to values. A complete start is tried first.
 
     An approximate likelihood may rise without end where it is not valid. For one of those, `local` lets any
     maximum win over a search that ran away.
     """
     search, identify = Search(compiled, x, dt, given, fixed), Identification(compiled, x)
     known = {**given, **fixed}
-    complete = [np.array([known[j] for j in sorted(known)])] if len(known) == len(compiled.parameters) else []
+    complete = (
+        [search.tamed(np.array([known[j] for j in sorted(known)]))] if len(known) == len(compiled.parameters) else []
+    )
     best, highest = None, -math.inf
     for starts in chain([complete], search.starts()):
         if len(starts) > 1 or best is not None:
@@ -68,19 +70,38 @@ def estimate(
 
 
 def _from_start(start: Floats, likelihood: SeriesLikelihood, space: Space, identify: Identification) -> Estimate:
-    held, _ = identify(start, space.free)
-    optimum = likelihood.climb(start, replace(space, free=space.free & ~held))
-    redundant, unidentified = identify(optimum.theta, space.free)
-    if (redundant != held).any():  # the start or the end is special, as when a factor is zero
+    def redundancy(theta: Floats, movable: Flags) -> tuple[Flags, Flags]:
+        """What holds only at this very point, as at b = 0 in b**2, is no lack of identification."""
+        here = identify(theta, space.free)
+        if not here[0].any():
+            return here
+        nearby = np.where(movable, theta + 0.05 * space.typical * np.linspace(1, 2, len(theta)), theta)
+        ordinary = np.where(movable, space.typical * np.linspace(1.1, 1.3, len(theta)), theta)
+        return min(here, identify(nearby, space.free), identify(ordinary, space.free), key=lambda found: found[0].sum())
+
+    held, _ = redundancy(start, space.free)
+    reduced = replace(space, free=space.free & ~held)
+    optimum = likelihood.climb(start, reduced)
+    if (
+        optimum.stop in (Stop.RUNAWAY, Stop.EXHAUSTED)
+        and (beyond := _through_infinity(optimum.theta, reduced)) is not None
+    ):
+        optimum = max(optimum, likelihood.climb(beyond, reduced), key=lambda found: found.value)
+    redundant, unidentified = redundancy(optimum.theta, space.free & ~optimum.at_bound)
+    if (redundant != held).any():  # a factor ended on a bound of zero, and took others with it
         optimum = likelihood.climb(optimum.theta, replace(space, free=space.free & ~redundant))
-        redundant, unidentified = identify(optimum.theta, space.free)
-    if redundant.any() and optimum.stop is Stop.CONVERGED:
-        # Parameters that matter at ordinary values but not here have run so far that their terms died out.
-        ordinary = space.typical * np.linspace(1.1, 1.3, len(start))
-        structural, involved = identify(np.where(space.free & ~optimum.at_bound, ordinary, optimum.theta), space.free)
-        if structural.sum() < redundant.sum():
-            optimum = replace(optimum, stop=Stop.RUNAWAY, moving=unidentified & ~involved)
     return Estimate(optimum, unidentified, int((space.free & ~redundant).sum()))
+
+
+def _through_infinity(theta: Floats, space: Space) -> Floats | None:
+    """As kappa in kappa*(mu - x) passes zero, mu passes infinity. This is a start on the other side."""
+    with np.errstate(divide="ignore"):
+        remoteness = np.log(np.abs(theta) / space.typical)
+    passing = space.free & (np.abs(remoteness) > 2) & (space.lower < -theta) & (-theta < space.upper)
+    if passing.sum() < 2 or not np.isfinite(remoteness[passing]).all():
+        return None
+    back = np.sign(remoteness) * (np.abs(remoteness[passing]).min() - 1)
+    return np.where(passing, -theta * np.exp(-back), theta)
 
 
 def _merit(found: Estimate, local: bool) -> tuple[bool, float]:

@@ -134,7 +134,11 @@ def _iterate(objective: Objective, theta: Floats, space: Space, exact: bool, goa
         near = near + 1 if gain < _NEAR else 0
         close = gain < goal or near > 3 or (not exact and gain < 100 * goal and relative.max(initial=0) < 0.02)
         if close and concave and not (exact and moving.any()):
-            stop, covariance = Stop.CONVERGED, model.covariance() if exact else covariance
+            found = model.covariance() if exact else covariance
+            if (higher := _past_an_inflection(objective, theta, value, found, space)) is not None:
+                theta, (value, gradient, hessian), iteration = higher, objective(higher, -math.inf), iteration + 1
+                continue
+            stop, covariance = Stop.CONVERGED, found
             break
         if near > 8:
             stop = Stop.RUNAWAY if moving.any() else Stop.STALLED
@@ -163,3 +167,17 @@ def _iterate(objective: Objective, theta: Floats, space: Space, exact: bool, goa
             stop = Stop.RUNAWAY if gain < _NEAR and moving.any() else Stop.STALLED
     at_bound = space.free & ((theta <= space.lower) | (theta >= space.upper))
     return Optimum(theta, value, stop, iteration, gain, at_bound, moving, covariance)
+
+
+def _past_an_inflection(
+    objective: Objective, theta: Floats, value: float, covariance: Floats, space: Space
+) -> Floats | None:
+    """Newton's method also settles where the function only pauses. A huge standard error is the sign of that."""
+    sizes = np.maximum(np.abs(theta), space.typical)
+    for j in np.flatnonzero(covariance.diagonal() > (2 * sizes) ** 2):
+        for fraction in (0.3, -0.3):
+            step = np.nan_to_num(covariance[j]) / covariance[j, j] * fraction * sizes[j]
+            trial = np.clip(theta + step, space.lower, space.upper)
+            if objective(trial, value + _NOISE)[0] > value + _NOISE:
+                return trial
+    return None

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from lamperti.runtime.arrays import Flags, Floats, Integers
+from lamperti.runtime.balance import Balance
 from lamperti.runtime.compiled import Compiled
 from lamperti.runtime.densities import Automatic, Density, Evaluation, Formula, Steps, series_errors, series_margin
 from lamperti.runtime.differences import stencil
@@ -124,7 +125,11 @@ class SeriesLikelihood:
         return self._density.evaluate(theta, self._steps)
 
     def _stencil(self, theta: Sequence[float], free: Flags) -> tuple[Floats, Flags]:
-        return stencil(theta, -self._scoring.derivatives(theta)[2], free), free
+        return stencil(theta, self._typical, 0.0 - self._scoring.derivatives(theta)[2], free), free
+
+    @cached_property
+    def _typical(self) -> Floats:
+        return Balance(self._compiled, self._x, self._steps.dt).typical
 
     @cached_property
     def _scoring(self) -> Total:

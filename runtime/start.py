@@ -44,25 +44,30 @@ class Search:
     def __init__(
         self, compiled: Compiled, x: Floats, dt: float | Floats, given: Mapping[int, float], fixed: Mapping[int, float]
     ) -> None:
-        self._compiled, self._known = compiled, {**given, **fixed}
+        self._compiled, self._known, self._fixed = compiled, {**given, **fixed}, fixed
         self._free = np.array([j not in fixed for j in range(len(compiled.parameters))], dtype=bool)
-        with np.errstate(all="ignore"):
-            volatility = float(np.mean(np.abs(np.diff(x)) / np.sqrt(dt))) * np.sqrt(np.pi / 2)
+        self._balance, self._steps = Balance(compiled, x, dt), len(x) - 1
+        volatility = self._balance.volatility
         if volatility == 0:
             raise DataError(f"all {len(x)} values are equal, so the likelihood has no maximum; check the series")
         if not (1e-150 < volatility < 1e150 and np.abs(x).max() < 1e150):
             raise DataError("the squares of these values are beyond double precision; rescale the data or the time")
-        self._balance = Balance(compiled, x[:: max(1, len(x) // 500)], volatility)
-        central = self._balance.guess(self._known)
+        central = self._balance.guess(self._known) if self._known else self._balance.typical
         rescalable = np.isin(compiled.lower, (0, -np.inf)) & np.isin(compiled.upper, (0, np.inf)) & self._free
         coupling = self._balance.coupling(central) * rescalable[:, None]
-        self.space = Space(compiled.lower, compiled.upper, self._free, np.abs(self._balance.guess({})), coupling)
+        self.space = Space(compiled.lower, compiled.upper, self._free, self._balance.typical, coupling)
 
         program = compiled.program(Scoring, equal_steps=not isinstance(dt, np.ndarray))
         self._whole = self._part = Total(program, x, dt, compiled.coordinate)
         if len(x) > _SEARCH_STEPS and self._effort() > 1:
             head = dt[:_SEARCH_STEPS] if isinstance(dt, np.ndarray) else dt
             self._part = Total(program, x[: _SEARCH_STEPS + 1], head, compiled.coordinate)
+
+    def tamed(self, start: Floats) -> Floats:
+        """A complete start as it stands, unless it is so far off that Euler's likelihood is the cheaper guide."""
+        top = self._climb(self._whole, start)
+        far_off = top.value - self._whole.derivatives(start.tolist())[0] > 0.25 * self._steps + 10
+        return top.theta if far_off and top.stop is Stop.CONVERGED else start
 
     def starts(self) -> Iterator[list[Floats]]:
         """Rounds of distinct starting values. A round holds rivals that Euler's likelihood cannot rank.
@@ -111,8 +116,10 @@ class Search:
         """A few steps uphill from each guess."""
         rng = np.random.default_rng(0)
         lower, upper = self._compiled.lower, self._compiled.upper
-        for attempt in range(_MAX_GUESSES if len(self._known) < len(lower) else 1):
-            theta = self._balance.guess(self._known, rng if attempt else None)
+        kept = self._effort() if len(self._known) < len(lower) else 1
+        for attempt in range(_MAX_GUESSES if len(self._fixed) < len(lower) else 1):
+            # A start that leads nowhere is given up in the end, for guesses that keep only the fixed values.
+            theta = self._balance.guess(self._known if attempt < kept else self._fixed, rng if attempt else None)
             for j in np.flatnonzero((theta < lower) | (theta > upper)):
                 reach = min(abs(theta[j]), rng.uniform(0.1, 0.9) * (upper[j] - lower[j]))
                 theta[j] = lower[j] + reach if theta[j] < lower[j] else upper[j] - reach

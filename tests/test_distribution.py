@@ -71,3 +71,11 @@ def test_mass_absorbed_at_zero_is_counted():
     assert model.cdf(1e-12, 0.2, 1.0, [1.0]) == pytest.approx(math.exp(-0.4), abs=2e-6)
     assert model.quantile(0.5, 0.2, 1.0, [1.0]) == 0
     assert (model.mean(0.2, 1.0, [1.0]), model.variance(0.2, 1.0, [1.0])) == pytest.approx((0.2, 0.2), rel=1e-5)
+
+
+def test_moments_far_from_the_median():
+    assert CIR.mean(0.1, 5, [0.1, 0.01, 0.5]) == pytest.approx(0.01 + 0.09 * math.exp(-0.5), rel=1e-5)
+    assert lp.Model.named("gbm").mean(100, 30, [0.05, 1]) == pytest.approx(100 * math.exp(1.5), rel=1e-6)
+    assert lp.Model("-x", "sqrt(1 + x**2)").variance(1, 1, []) == pytest.approx(1 - math.exp(-2), rel=1e-5)
+    assert lp.Model("a*(1 - x) - b*x", "sqrt(x*(1 - x))").mean(0.3, 1000, [0.02, 0.02]) == pytest.approx(0.5, rel=1e-5)
+    assert lp.Model.named("ckls").cdf([1e-300, 1e300], 0.05, 1, [0.5, 0.05, 0.3, 0.8]).tolist() == [0, 1]

@@ -219,3 +219,26 @@ def test_a_model_without_a_closed_form_obeys_chapman_and_kolmogorov():
     via = np.linspace(-3.5, 3.5, 281)
     joined = integrate.trapezoid(np.exp(model.logpdf(via, -1.2, 0.7, theta) + model.logpdf(1.5, via, 2.3, theta)), via)
     assert math.log(joined) == pytest.approx(model.logpdf(1.5, -1.2, 3.0, theta), abs=1e-5)
+
+
+@pytest.mark.parametrize("dt", [1.0, 30.0])
+def test_a_diffusion_that_grows_with_the_state_on_the_whole_line(dt):
+    model = lp.Model("x*s**2/2 - k*sqrt(1 + x**2)*asinh(x)", "s*sqrt(1 + x**2)")  # sinh of OU
+    y = 0.9 * math.exp(-0.2 * dt) + math.sqrt(-math.expm1(-0.4 * dt) / 0.4) * np.linspace(-20, 20, 21)
+    values = model.logpdf(np.sinh(y), math.sinh(0.9), dt, {"s": 1, "k": 0.2}) + np.log(np.cosh(y))
+    np.testing.assert_allclose(values, [float(ou_logpdf(end, 0.9, dt, [0.2, 0, 1])) for end in y], atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize("noise", [1e-2, 3e-3, 1e-3, 1e-5])
+def test_a_nearly_deterministic_model(noise):
+    model = lp.Model("x*(1 - x)*(-log(x/(1 - x)) + s**2*(1 - 2*x)/2)", "s*x*(1 - x)")  # the logistic function of OU
+    y = -3 * math.exp(-0.25) + 0.44 * noise * np.linspace(-6, 6, 5)
+    x = 1 / (1 + np.exp(-y))
+    values = model.logpdf(x, 1 / (1 + math.exp(3)), 0.25, [noise]) + np.log(x * (1 - x))
+    np.testing.assert_allclose(values, [float(ou_logpdf(end, -3, 0.25, [1, 0, noise])) for end in y], atol=1e-5, rtol=0)
+
+
+def test_a_density_that_is_out_of_reach_is_refused():
+    """Thousands of deviations at speed, and then a rest: neither a mesh nor the saddle point will do."""
+    with pytest.raises(lp.ModelError, match="out of reach"):
+        lp.Model("-x - x**3", "s").logpdf(1e-5, 1.0, 20.0, [1e-4])

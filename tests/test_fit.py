@@ -130,3 +130,36 @@ def test_missing_values_are_spanned_and_counted(rates):
     fit, same = lp.Model.named("cir").fit(holed, 1 / 52), lp.Model.named("cir").fit(rates[kept], times=kept / 52)
     assert (fit.n_dropped, fit.n_transitions) == (3, 1997) and fit.loglik == pytest.approx(same.loglik, rel=1e-12)
     assert repr(pickle.loads(pickle.dumps(fit))) == str(fit.summary())
+
+
+@pytest.mark.parametrize(
+    ("name", "drift", "diffusion"), [("3/2", "a*x - b*x**2", "s*x**1.5"), ("ckls", "a - b*x", "s*x**g")]
+)
+def test_a_maximum_on_the_far_side_of_zero_mean_reversion(fed_funds, name, drift, diffusion):
+    slipped = fed_funds.to_numpy() * np.where(np.arange(432) == 200, 1000, 100)
+    fit, linear = lp.Model.named(name).fit(slipped, 1 / 12), lp.Model(drift, diffusion).fit(slipped, 1 / 12)
+    assert fit.converged and fit.loglik == pytest.approx(linear.loglik, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("drift", "diffusion", "start"),
+    [
+        ("-k*x", "sqrt(s**2 + b**2*x**2)", None),
+        ("-k**3*x", "s", [-0.5, 1]),
+        ("-k**2*x", "s", [0, 1]),
+        ("-a*b*x", "s", [0, 0, 1]),
+    ],
+)
+def test_points_where_a_parameter_has_no_first_order_effect(drift, diffusion, start):
+    x = [0.0]
+    for shock in np.random.default_rng(3).normal(size=500):
+        x.append(0.9 * x[-1] + 0.3 * shock)
+    fit, plain = lp.Model(drift, diffusion).fit(x, 0.1, start=start), lp.Model("-k*x", "s").fit(x, 0.1)
+    assert fit.converged and fit.loglik == pytest.approx(plain.loglik, abs=1e-3)
+    assert fit.std_err["s"] == pytest.approx(plain.std_err["s"], rel=1e-3)
+
+
+@pytest.mark.parametrize("start", [[50, 1, 3, 0.1], [1, 1, 1, 1], [0.5, 5, 0.1, 0.5], {"gamma": -3}])
+def test_a_poor_start_does_no_harm(rates, start):
+    model = lp.Model.named("ckls")
+    assert model.fit(rates, 1 / 52, start=start).loglik == pytest.approx(model.fit(rates, 1 / 52).loglik, abs=1e-4)

@@ -22,6 +22,7 @@ _MAX_PACKS = 256
 class Contours:
     centre: Floats
     reach: Floats  # the largest |s - centre|
+    spacing: Floats  # of t, in widths of the integrand's Gaussian
     starts: Integers  # each step's first row in the arrays below
     owner: Integers  # each row's step
     s: Complexes  # a pack of points in each row
@@ -74,7 +75,15 @@ def place_contours(legs: tuple[Leg, Leg, Leg], dt: Floats, nats: float, stretch:
     t = ((np.arange(len(owner)) - starts[owner])[:, None] * PACK + np.arange(PACK) + 0.5) * spacing[owner, None]
     shift = t * (1j * width[owner, None] - 0.5 * t)
     weights = np.exp(shift * dt[owner, None]) * (width[owner, None] + 1j * t) * (spacing / np.pi)[owner, None]
-    return Contours(centre, np.abs(shift[starts + packs - 1, -1]), starts, owner, centre[owner, None] + shift, weights)
+    return Contours(
+        centre,
+        np.abs(shift[starts + packs - 1, -1]),
+        spacing * np.sqrt(dt),
+        starts,
+        owner,
+        centre[owner, None] + shift,
+        weights,
+    )
 
 
 class _Spectrum:

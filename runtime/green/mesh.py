@@ -12,7 +12,7 @@ from lamperti.runtime.green import magnus
 from lamperti.runtime.green.contour import Contours
 from lamperti.runtime.green.survey import Leg
 
-_ROUNDS, _MAX_SPLIT = 14, 8
+_ROUNDS, _MAX_SPLIT = 30, 8
 _MAX_CELLS = 100_000  # of one leg, times its packs of s
 _MAX_ALL_CELLS = 500_000
 _NO_ROOM = 1e-8  # so near a boundary, the rest of the way has a formula
@@ -49,6 +49,7 @@ def cut_legs(
     parts = (_coarse(part, k, contours.centre, needed) for k, part in enumerate(legs))
     z, length, leg = map(np.concatenate, zip(*parts, strict=True))
     crowded, packs = np.tile(skipped, 3), np.tile(np.bincount(contours.owner), 3)
+    scale = np.minimum(*(np.abs(side.z[:, 1] - side.z[:, 0]) for side in (legs[0], legs[2])))
     facts, fresh = np.empty((4, len(z))), np.ones(len(z), dtype=bool)
     for attempt in range(_ROUNDS):
         step = leg[fresh] % count
@@ -72,13 +73,14 @@ def cut_legs(
         pieces = np.where(broken, np.where(outer, _MAX_SPLIT, 1), np.clip(np.ceil(pieces - 0.1), 1, _MAX_SPLIT)).astype(
             int
         )
-        pieces[np.abs(length) < 1e-13 * np.abs(z)] = 1
+        pieces[np.abs(length) < 1e-13 * np.abs(z) + 1e-15 * scale[leg % count]] = 1
         pieces *= wanted
         crowded |= np.add.reduceat(pieces, starts) * packs > _MAX_CELLS
         pieces = np.where(crowded[leg], wanted, pieces)
         if pieces.sum() > _MAX_ALL_CELLS:
             raise TooMany
         if pieces.max() == 1 or attempt == _ROUNDS - 1:
+            crowded[leg[pieces > 1]] = True
             break
         within = np.arange(pieces.sum()) - np.repeat(np.cumsum(pieces) - pieces, pieces)
         length = np.repeat(length / np.maximum(pieces, 1), pieces)

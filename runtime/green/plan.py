@@ -10,12 +10,13 @@ from lamperti.runtime.evaluation import tabulate
 from lamperti.runtime.green import magnus
 from lamperti.runtime.green.contour import place_contours
 from lamperti.runtime.green.mesh import cut_legs
+from lamperti.runtime.green.saddle import saddle_point
 from lamperti.runtime.green.survey import survey
 from lamperti.runtime.green.sweep import sweep
 
 _MESH_ERROR = 2e-7  # typical, as measured against exact laws
-# A step gets no mesh, but the WKB exponent alone, if that is below minus this, or its solutions grow by more.
-_REMOTE, _REMOTE_TAIL, _MAX_GROWTH = 1e5, 1500.0, 3e5
+# A step gets no mesh, but the saddle-point form, if its exponent is below minus this or its solutions grow by more.
+_REMOTE, _REMOTE_TAIL, _MAX_GROWTH = 1e5, 1500.0, 2e5
 
 
 class Plan:
@@ -40,6 +41,7 @@ class Plan:
         self._exponent = self.contours.centre * dt - growth - legs[1].push.sum(axis=1)
         remote = (self._exponent < -(_REMOTE_TAIL if tail else _REMOTE)) | (growth > _MAX_GROWTH)
         self.mesh = mesh = cut_legs(compiled, theta, legs, self.contours, nats, remote)
+        self._edges = legs[1].z[:, ::-1]
         self._centres = self.contours.centre[mesh.leg % len(dt)]
         last = mesh.spans[:, 1] - 1
         self._inward = -mesh.length[last]
@@ -66,7 +68,10 @@ class Plan:
         last = np.append(contours.starts[1:], len(s)) - 1
         gross = np.add.reduceat(sizes.sum(axis=1), contours.starts)
         omitted = sizes[last, -1] * np.fmin(2 * sizes[last, -1] / sizes[last, -2], 1)
-        doubt = gross * (np.exp(-self._nats) + 2e-15) + omitted
+        # Off the saddle point the terms turn, and if they turn too fast the sum takes an alias for the truth.
+        turn = 2 * np.abs(np.angle(terms[contours.starts, 0] * (1 if self._tail else self._forward)))
+        alias = np.exp(-0.5 * ((2 * np.pi - turn) / contours.spacing) ** 2)
+        doubt = gross * (np.exp(-self._nats) + alias + 2e-15) + omitted
         log_scale = contours.centre * self._dt - np.add.reduceat(cells[0], mesh.spans[:, 0])[count : 2 * count]
         if self._tail:
             values, errors = total * np.exp(log_scale), doubt * np.exp(log_scale)
@@ -74,9 +79,13 @@ class Plan:
         else:
             values = np.log(np.abs(total) * a[:count] / jacobian[:count]) + log_scale
             errors = np.where(total > 0, doubt / total, 1 + doubt / -total)
-            crude, crude_errors = self._exponent, 10 + np.abs(self._exponent) / 10
+            crude, crude_errors = self._exponent.copy(), 10 + np.abs(self._exponent) / 10
         defined = ~np.logical_or.reduceat(cells[0] == -np.inf, mesh.spans[:, 0])[count : 2 * count] & (a[:count] > 0)
         solved = mesh.resolved & np.isfinite(values + errors)
+        if not self._tail and len(rest := np.flatnonzero(~solved & defined)):
+            rough, rough_errors = saddle_point(self._compiled, theta, self._edges[rest], self._dt[rest])
+            better = rough_errors < crude_errors[rest]
+            crude[rest[better]], crude_errors[rest[better]] = rough[better], rough_errors[better]
         values, errors = np.where(solved, values, crude), np.where(solved, errors + _MESH_ERROR, crude_errors)
         defined &= np.isfinite(values)
         return np.where(defined, values, -np.inf), np.where(defined, errors, 0.0), doubt < 1e-14 * gross
