@@ -57,17 +57,12 @@ class Evaluation:
 
     @classmethod
     def by_differences(
-        cls,
-        theta: Sequence[float],
-        values: Floats,
-        errors: Floats,
-        at: Callable[[list[float]], Floats],
-        scale: float = 1.0,
+        cls, theta: Sequence[float], values: Floats, errors: Floats, at: Callable[[list[float]], Floats]
     ) -> "Evaluation":
         def derivatives(order: int, stencil: Stencil) -> Floats:
             moves, free = stencil()
             for shrink in (1.0, 0.03, 1e-3):  # the edge of the model's range may be near
-                rows = differences(at, theta, values, order, moves * scale * shrink, free)
+                rows = differences(at, theta, values, order, moves * shrink, free)
                 if np.isfinite(rows[:, np.isfinite(values)]).all():
                     break
             return np.where(np.isfinite(values), rows, 0.0)
@@ -102,6 +97,7 @@ class Numerical:
     compiled: Compiled
     finer: Callable[[], Compiled | None]
     tolerance: float
+    far_tails: bool = True  # whether densities below 1e-12 of the peak are worth a costly second try
 
     def evaluate(self, theta: Sequence[float], steps: Steps) -> Evaluation:
         count = len(steps.x0)
@@ -114,7 +110,7 @@ class Numerical:
             errors[defined] = series_errors(finer, theta, steps.take(defined))
         solved = np.flatnonzero(defined & ((errors > self.tolerance) | (finer is None)))
         part = steps.take(solved)
-        solution = Solution(self.compiled, theta, part.x0, part.x1, part.durations)
+        solution = Solution(self.compiled, theta, part.x0, part.x1, part.durations, split_up=self.far_tails)
         if finer is None and (solution.errors > _TRUSTED).any() and (finer := self.finer()) is not None:
             errors[solved] = series_errors(finer, theta, part)
         kept = np.ones(len(solved), dtype=bool)
@@ -135,10 +131,7 @@ class Numerical:
             return result
 
         values = assemble(theta, solution.values)
-        scale = 1.0 if solution.smooth else 3.0
-        return Evaluation.by_differences(
-            theta, values, errors, lambda point: assemble(point, solution.at(point)), scale
-        )
+        return Evaluation.by_differences(theta, values, errors, lambda point: assemble(point, solution.at(point)))
 
 
 @dataclass(frozen=True)

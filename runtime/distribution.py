@@ -1,12 +1,13 @@
 """The distribution function, quantiles and moments of a transition, from the numerical solution."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from lamperti.runtime.arrays import Floats
 from lamperti.runtime.compiled import Compiled
-from lamperti.runtime.densities import Density, Steps
+from lamperti.runtime.densities import Automatic, Density, Numerical, Steps
 from lamperti.runtime.errors import ModelError
 from lamperti.runtime.evaluation import tabulate
 from lamperti.runtime.green import magnus
@@ -71,6 +72,8 @@ def moment(
 
     The trapezoidal rule in t, where z = median + spread*sinh(t), on a range and a spacing that grow until it settles.
     """
+    if isinstance(density, Automatic) and isinstance(density.exact, Numerical):
+        density = replace(density, exact=replace(density.exact, far_tails=False))
     levels = np.repeat([0.25, 0.5, 0.75], len(x0))
     quartiles = quantile(compiled, theta, levels, np.tile(x0, 3), np.tile(dt, 3))
     lower, median, upper = np.clip(compiled.coordinate(quartiles), *compiled.limits).reshape(3, -1)

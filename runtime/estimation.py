@@ -97,7 +97,13 @@ def _through_infinity(theta: Floats, space: Space) -> Floats | None:
     """As kappa in kappa*(mu - x) passes zero, mu passes infinity. This is a start on the other side."""
     with np.errstate(divide="ignore"):
         remoteness = np.log(np.abs(theta) / space.typical)
-    passing = space.free & (np.abs(remoteness) > 2) & (space.lower < -theta) & (-theta < space.upper)
+    passing = (
+        space.free
+        & ~space.coupling.any(axis=1)
+        & (np.abs(remoteness) > 2)
+        & (space.lower < -theta)
+        & (-theta < space.upper)
+    )
     if passing.sum() < 2 or not np.isfinite(remoteness[passing]).all():
         return None
     back = np.sign(remoteness) * (np.abs(remoteness[passing]).min() - 1)

@@ -142,7 +142,7 @@ def test_a_boundary_that_moves_with_a_parameter():
         return sum(cir_logpdf(b - c, a - c, 0.25, [k, m - c, s]) for a, b in pairwise(x))
 
     assert likelihood(theta) == pytest.approx(float(exact([mp.mpf(t) for t in theta])), abs=1e-4)
-    np.testing.assert_allclose(likelihood.score(theta), differences(exact, theta)[0], rtol=0.02)
+    np.testing.assert_allclose(likelihood.score(theta), differences(exact, theta)[0], rtol=2e-3)
 
 
 @pytest.mark.parametrize("method", ["auto", "exact"])

@@ -26,7 +26,7 @@ class Inversion:
         self.values, self.errors = np.full(len(x0), -np.inf), np.full(len(x0), np.inf)
         self.cancelled = np.zeros(len(x0), dtype=bool)  # more effort of this kind would not help
         self._parts: list[tuple[Plan, Integers, Integers]] = []
-        self._moving = np.zeros(len(x0), dtype=bool)
+        self._meshless = np.zeros(len(x0), dtype=bool)
         self._compiled, self._steps, self._tail = compiled, (x0, x1, dt), tail
         z0, z1 = compiled.coordinate(x0), compiled.coordinate(x1)
         pending = [(np.arange(first, min(first + _BATCH, len(x0))), 0) for first in range(0, len(x0), _BATCH)]
@@ -40,23 +40,18 @@ class Inversion:
             values, errors, cancelled = plan.evaluate(theta)
             better = np.flatnonzero(errors <= self.errors[steps])
             self.values[steps[better]], self.errors[steps[better]] = values[better], errors[better]
-            self._moving[steps[better]] = (plan.mesh.edged | ~plan.mesh.resolved)[better]
+            self._meshless[steps[better]] = ~plan.mesh.resolved[better]
             self._parts.append((plan, better, steps[better]))
             poor = (errors > GOOD) & plan.mesh.resolved
             self.cancelled[steps] |= poor & cancelled
             if (poor & ~cancelled).any() and effort + 1 < len(_EFFORTS):
                 pending.append((steps[poor & ~cancelled], effort + 1))
 
-    @property
-    def smooth(self) -> bool:
-        """False if some steps have no mesh that can be kept, and are solved afresh at each point."""
-        return not self._moving.any()
-
     def at(self, theta: Sequence[float]) -> Floats:
         values, errors = np.full_like(self.values, -np.inf), np.zeros_like(self.values)
         for plan, rows, steps in self._parts:
             values[steps], errors[steps] = (array[rows] for array in plan.evaluate(theta)[:2])
-        if (stale := self._moving | (errors > 1 + 10 * self.errors)).any():  # an edge may have moved into a mesh
+        if (stale := self._meshless | (errors > 1 + 10 * self.errors)).any():  # an edge may have moved into a mesh
             x0, x1, dt = (array[stale] for array in self._steps)
             values[stale] = Inversion(self._compiled, theta, x0, x1, dt, tail=self._tail).values
         return values

@@ -31,7 +31,6 @@ class Mesh:
     leg: Integers
     spans: Integers  # each leg's first cell, and the one after its last
     shielded: Flags  # for each leg: it ends because paths do not get so far, not at a boundary
-    edged: Flags  # for each step: a leg ends where the model does, at a place that moves with the parameters
     resolved: Flags  # for each step: its cells are as fine as they should be
 
 
@@ -88,7 +87,6 @@ def cut_legs(
         facts, fresh = np.repeat(facts, pieces, axis=1), np.repeat(pieces > 1, pieces)
 
     shielded = np.logical_or.reduceat(wanted & (behind + shield > needed[leg]), starts)
-    edged = np.logical_or.reduce(np.logical_or.reduceat(wanted & broken & outer, starts).reshape(3, -1))
     length = np.where(outer & broken, 0.0, length)  # the model's own edge, closed in on: it reflects
     z, length, leg = z[wanted], length[wanted], leg[wanted]
     edges = np.searchsorted(leg, np.arange(3 * count + 1))
@@ -98,7 +96,6 @@ def cut_legs(
         leg,
         np.column_stack([edges[:-1], edges[1:]]),
         shielded,
-        edged,
         ~np.logical_or.reduce(crowded.reshape(3, -1)),
     )
 

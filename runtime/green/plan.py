@@ -9,6 +9,7 @@ from lamperti.runtime.compiled import Compiled
 from lamperti.runtime.evaluation import tabulate
 from lamperti.runtime.green import magnus
 from lamperti.runtime.green.contour import place_contours
+from lamperti.runtime.green.edges import Edges
 from lamperti.runtime.green.mesh import cut_legs
 from lamperti.runtime.green.saddle import saddle_point
 from lamperti.runtime.green.survey import survey
@@ -34,30 +35,33 @@ class Plan:
         *,
         tail: bool,
     ) -> None:
-        self._compiled, self._dt, self._nats, self._tail = compiled, dt, nats, tail
+        self._compiled, self._z1, self._dt, self._nats, self._tail = compiled, z1, dt, nats, tail
         legs = survey(compiled, theta, z0, z1, dt)
         self.contours = place_contours(legs, dt, nats, stretch, pole=tail)
         growth = (legs[1].rate(self.contours.centre) * legs[1].dy).sum(axis=1)
         self._exponent = self.contours.centre * dt - growth - legs[1].push.sum(axis=1)
         remote = (self._exponent < -(_REMOTE_TAIL if tail else _REMOTE)) | (growth > _MAX_GROWTH)
         self.mesh = mesh = cut_legs(compiled, theta, legs, self.contours, nats, remote)
-        self._edges = legs[1].z[:, ::-1]
+        self._route = legs[1].z[:, ::-1]
         self._centres = self.contours.centre[mesh.leg % len(dt)]
-        last = mesh.spans[:, 1] - 1
-        self._inward = -mesh.length[last]
-        self._points = np.concatenate([z1, mesh.z[last] + mesh.length[last], mesh.z[last]])
+        self._edges = Edges(compiled, theta, mesh)
         self._forward = np.where(z1 >= z0, 1.0, -1.0)
 
     def evaluate(self, theta: Sequence[float]) -> tuple[Floats, Floats, Flags]:
         """Values, estimated errors, and where those are mostly from rounding."""
         contours, mesh, count = self.contours, self.mesh, len(self._dt)
-        cells = tabulate(self._compiled.program(magnus.cells), theta, mesh.z, mesh.length, self._centres)
-        a, b, jacobian = tabulate(self._compiled.program(magnus.points), theta, self._points)
+        z, length = self._edges.cells(theta)
+        cells = tabulate(self._compiled.program(magnus.cells), theta, z, length, self._centres)
+        outermost = mesh.spans[:, 1] - 1
+        points = np.concatenate([self._z1, z[outermost] + length[outermost], z[outermost]])
+        a, b, jacobian = tabulate(self._compiled.program(magnus.points), theta, points)
         s, owner = contours.s, contours.owner
 
         legs = np.concatenate([owner, owner + 2 * count])
         both = np.concatenate([s, s])
-        u, du = sweep(cells, mesh.spans[legs], both, *self._far_ends(a[count:], b[count:], legs, both))
+        u, du = sweep(
+            cells, mesh.spans[legs], both, *self._far_ends(a[count:], b[count:], -length[outermost], legs, both)
+        )
         u0, front_u, front_du = u[: len(s)], u[len(s) :], du[len(s) :]
         u1, du1 = sweep(cells, mesh.spans[owner + count], s, u0, du[: len(s)])
         wronskian = du1 * front_u - front_du * u1
@@ -83,20 +87,22 @@ class Plan:
         defined = ~np.logical_or.reduceat(cells[0] == -np.inf, mesh.spans[:, 0])[count : 2 * count] & (a[:count] > 0)
         solved = mesh.resolved & np.isfinite(values + errors)
         if not self._tail and len(rest := np.flatnonzero(~solved & defined)):
-            rough, rough_errors = saddle_point(self._compiled, theta, self._edges[rest], self._dt[rest])
+            rough, rough_errors = saddle_point(self._compiled, theta, self._route[rest], self._dt[rest])
             better = rough_errors < crude_errors[rest]
             crude[rest[better]], crude_errors[rest[better]] = rough[better], rough_errors[better]
         values, errors = np.where(solved, values, crude), np.where(solved, errors + _MESH_ERROR, crude_errors)
         defined &= np.isfinite(values)
         return np.where(defined, values, -np.inf), np.where(defined, errors, 0.0), doubt < 1e-14 * gross
 
-    def _far_ends(self, a: Floats, b: Floats, legs: Integers, s: Complexes) -> tuple[Complexes, Complexes]:
+    def _far_ends(
+        self, a: Floats, b: Floats, inward: Floats, legs: Integers, s: Complexes
+    ) -> tuple[Complexes, Complexes]:
         """(u, u') at the outer ends: zero flux into a boundary that holds a finite speed measure, else u = 0.
 
         With m the speed density, u' = s u (the mass beyond)/m, and that mass is found as if m were exponential.
         """
         (outer, inner), drift = a.reshape(2, -1), b[: len(a) // 2]
-        growth = drift + np.log(inner / outer) / self._inward  # of m, in z
-        reflects = ~self.mesh.shielded & ~(growth * self._inward <= 0)
-        mass = np.where(self._inward != 0, outer / growth, 0.0)
+        growth = drift + np.log(inner / outer) / inward  # of m, in z
+        reflects = ~self.mesh.shielded & ~(growth * inward <= 0)
+        mass = np.where(inward != 0, outer / growth, 0.0)
         return reflects[legs, None] + 0j * s, np.where(reflects[legs, None], s * mass[legs, None], 1.0)

@@ -18,11 +18,13 @@ class Solution:
     """Log densities and their estimated errors; `at` gives them at nearby parameters, smoothly."""
 
     @np.errstate(all="ignore")
-    def __init__(self, compiled: Compiled, theta: Sequence[float], x0: Floats, x1: Floats, dt: Floats) -> None:
+    def __init__(
+        self, compiled: Compiled, theta: Sequence[float], x0: Floats, x1: Floats, dt: Floats, *, split_up: bool = True
+    ) -> None:
         self._whole = whole = Inversion(compiled, theta, x0, x1, dt)
-        self.values, self.errors, self.smooth = whole.values.copy(), whole.errors.copy(), whole.smooth
+        self.values, self.errors = whole.values.copy(), whole.errors.copy()
         self._halves, split = None, np.flatnonzero(whole.cancelled)
-        if 0 < len(split) <= _MAX_SPLIT:
+        if split_up and 0 < len(split) <= _MAX_SPLIT:
             self._halves = Halves(compiled, theta, x0[split], x1[split], dt[split])
             self._better = self._halves.errors < np.minimum(self.errors[split], 0.1)
             self._split = split[self._better]
