@@ -177,7 +177,7 @@ def _past_an_inflection(
     for j in np.flatnonzero(covariance.diagonal() > (2 * sizes) ** 2):
         for fraction in (0.3, -0.3):
             step = np.nan_to_num(covariance[j]) / covariance[j, j] * fraction * sizes[j]
-            trial = np.clip(theta + step, space.lower, space.upper)
+            trial: Floats = np.clip(theta + step, space.lower, space.upper)
             if objective(trial, value + _NOISE)[0] > value + _NOISE:
                 return trial
     return None

@@ -8,6 +8,7 @@ import sys
 import tempfile
 import time
 import timeit
+import warnings
 from collections.abc import Callable
 
 import numpy as np
@@ -70,7 +71,7 @@ def fits(n: int) -> None:
 
     def theirs() -> None:
         bounds = [(-1, 1), (-5, 5), (0.01, 5), (0.1, 3)]
-        with contextlib.redirect_stdout(io.StringIO()):
+        with contextlib.redirect_stdout(io.StringIO()), warnings.catch_warnings(action="ignore"):
             AnalyticalMLE(x, bounds, DT, pymle_density()).estimate_params(PYMLE_THETA)
 
     (other,) = race(theirs, rounds=1)

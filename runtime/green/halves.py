@@ -25,8 +25,8 @@ class Halves:
     def __init__(self, compiled: Compiled, theta: Sequence[float], x0: Floats, x1: Floats, dt: Floats) -> None:
         rows, ends = np.arange(len(x0)), []
         behind, _, beyond = survey(compiled, theta, compiled.coordinate(x0), compiled.coordinate(x1), dt)
-        for side in (behind, beyond):  # to a little past the calmest place on each side
-            calmest = np.where(side.dy > 0, side.least, np.inf).argmin(axis=1)
+        for side in (behind, beyond):  # to a little past the first calm place on each side
+            calmest = (~(np.diff(side.potential) < 0)).argmax(axis=1)
             ends.append(side.z[rows, np.minimum(calmest + 3, side.dy.shape[1])])
         z = np.linspace(np.minimum(*ends), np.maximum(*ends), _NODES, axis=1)
         for attempt in range(3):
