@@ -12,6 +12,7 @@ from lamperti.runtime.graph import NODE, STEP, Value, ordered
 from lamperti.runtime.quadrature import NODE_COUNTS, gauss_rule
 from lamperti.runtime.vectors import DOUBLE, INDEX, Lanes, Vector
 
+_MANY = 40
 _BYTES = ir.IntType(8).as_pointer()
 
 _INSTRUCTIONS: dict[str, Callable[..., Vector]] = {
@@ -50,6 +51,15 @@ class Lowering:
             elif not value.varies & (STEP | NODE):
                 self._fixed[value] = _INSTRUCTIONS[value.op](*(self._fixed[arg] for arg in value.args))
 
+        # If the steps use many of those, they wait as scalars: as vectors they would crowd the first-level cache.
+        used = [arg for value in self._per_step for arg in value.args if arg.varies and arg in self._fixed]
+        used = list(dict.fromkeys(used))
+        self._scalars = {value: slot for slot, value in enumerate(used) if len(used) > _MANY}
+        self._stack = lanes.builder.alloca(DOUBLE, max(len(self._scalars), 1))
+        for value, slot in self._scalars.items():
+            first = lanes.builder.extract_element(self._fixed[value].value, INDEX(0))
+            lanes.builder.store(first, lanes.offset(self._stack, slot))
+
         later = [value for value in values if value.varies & NODE]
         kept = [arg for value in later for arg in value.args if arg.varies & NODE and arg.phase < value.phase]
         self._slots = {value: slot for slot, value in enumerate(dict.fromkeys(kept))}
@@ -83,7 +93,7 @@ class Lowering:
         for phase in range(self.passes + 1):
             for value in self._per_step:
                 if value.phase == phase and not value.varies & NODE and value.op != "mean":
-                    known[value] = _INSTRUCTIONS[value.op](*(known[arg] for arg in value.args))
+                    known[value] = _INSTRUCTIONS[value.op](*(self._recall(arg, known) for arg in value.args))
             if phase < self.passes:
                 known.update(self._pass(phase, known, level))
         return [known[output] for output in self._outputs]
@@ -110,7 +120,7 @@ class Lowering:
                 if value.op == "node":
                     here[value] = lanes.broadcast(lanes.item(nodes, i))
                 elif value.op != "running":
-                    arguments = [here[arg] if arg in here else self._kept(arg, row) for arg in value.args]
+                    arguments = [self._recall(arg, here) if arg in here else self._kept(arg, row) for arg in value.args]
                     if value.op == "mean":
                         sums[value] = weight * arguments[0] + sums[value]
                     else:
@@ -131,6 +141,11 @@ class Lowering:
             return [weight * self._kept(v.args[0], row) + total for v, total in zip(values, sums, strict=True)]
 
         return lanes.loop(INDEX(0), count, 1, [lanes.constant(0.0)] * len(values), add_node) if values else []
+
+    def _recall(self, value: Value, known: Mapping[Value, Vector]) -> Vector:
+        if value in self._scalars:
+            return self._lanes.broadcast(self._lanes.item(self._stack, self._scalars[value]))
+        return known[value]
 
     def _row_of(self, node: ir.Value) -> ir.Value:
         return self._lanes.offset(self._scratch, self._lanes.builder.mul(node, INDEX(self._row)))
