@@ -84,8 +84,10 @@ def hermite(x0, x1, dt, s, p0, p1, p2, p3, p4, p5, p6, p7):
     t14 = (2.0 + (p7 - 3.0) * p7) * p7 * p6 * x**-3 * t1
     t15 = (-6.0 + (11.0 + (p7 - 6.0) * p7) * p7) * p7 * p6 * x**-4 * t1
     lambda2 = -t11**2 + (-0.125 * t14 + 0.25 * t13 + ((-0.75 * t11 + 0.375 * t12 + (-0.75 * t3**2 + (-0.140625 * t10 + 0.75 * t3) * t10) / t2) * t10 + (-1.25 * t12 + 1.5 * t11) * t3) / t2) * t10 + (-0.1875 * t12 + t11 + 0.5 / t2 * t3**2) * t12 + (0.5 * t14 - t13) * t3 + (0.125 * t15 + 3.0 * p3 * x**-4) * t2
-    g2 = -0.5 * u * lambda2 * (-1.0 + u)
-    correction = 1.0 / w_mean * mean(w * ((lambda0 + dt * g2) * dt))
+    du = w / w_mean
+    weight = dt * du
+    weight_2 = -0.5 * dt**2 * u * du * (-1.0 + u)
+    correction = mean(lambda0 * weight + lambda2 * weight_2)
     return -0.5 * log(6.283185307179586 * dt) + girsanov + correction + 0.5 * log_sigma0 - 1.5 * log_sigma1 - 0.5 / dt * h**2
 
 

@@ -55,7 +55,9 @@ def hermite(x0, x1, dt, s, p0, p1):
     girsanov = p0 * p1**-2 * mean(1.0) * dz
     log_sigma0 = log(p1)
     lambda0 = -0.5 * p0**2 * p1**-2
-    correction = 1.0 / w_mean * mean(lambda0 * dt)
+    du = 1.0 / w_mean
+    weight = du * dt
+    correction = mean(lambda0 * weight)
     return -log_sigma0 + correction - 0.5 * log(6.283185307179586 * dt) + girsanov - 0.5 / dt * h**2
 
 

@@ -70,8 +70,10 @@ def hermite(x0, x1, dt, s, p0, p1, p2):
     u = 1.0 / w_mean * running(w, s)
     lambda0 = 0.5 * p0 + (-0.09375 * p2**2 + (0.5 - 0.5 * p0 * p2**-2 * pull) * p0 * pull) / x
     lambda2 = -p0**2 + ((-0.140625 * p2**4 + (0.75 * p2**2 - 0.75 * p0 * pull) * p0 * pull) / x + (0.75 * p2**2 - 1.5 * p0 * pull) * p0) / x
-    g2 = -0.5 * u * lambda2 * (-1.0 + u)
-    correction = 1.0 / w_mean * mean(w * ((lambda0 + dt * g2) * dt))
+    du = w / w_mean
+    weight = dt * du
+    weight_2 = -0.5 * dt**2 * u * du * (-1.0 + u)
+    correction = mean(lambda0 * weight + lambda2 * weight_2)
     return -0.5 * log(6.283185307179586 * dt) + girsanov + correction + 0.5 * log_sigma0 - 1.5 * log_sigma1 - 0.5 / dt * h**2
 
 

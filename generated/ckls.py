@@ -76,8 +76,10 @@ def hermite(x0, x1, dt, s, p0, p1, p2, p3):
     u = 1.0 / w_mean * running(w, s)
     lambda0 = (p0 * p3 * t2 + (-0.25 + 0.125 * p3) * p2**2 * p3 * t1**2 / x) / x + (0.5 - 0.5 * p0 * p2**-2 * t1**-2 * t2**2) * p0
     lambda2 = -p0**2 + (-3.0 * p3 * p0**2 * t2 + ((((-1.5 + (3.75 + (-3.0 + 0.75 * p3) * p3) * p3) * p3 * p2**4 * t1**2 / x + (-p3 + 2.0) * p3 * p2**2 * p0 * t2) / x + (-p3 + 2.0) * p3 * p2**2 * p0) * t1**2 + (-1.0 - p3) * p0**2 * p3 * t2**2) / x) / x
-    g2 = -0.5 * u * lambda2 * (-1.0 + u)
-    correction = 1.0 / w_mean * mean(w * ((lambda0 + dt * g2) * dt))
+    du = w / w_mean
+    weight = dt * du
+    weight_2 = -0.5 * dt**2 * u * du * (-1.0 + u)
+    correction = mean(lambda0 * weight + lambda2 * weight_2)
     return -0.5 * log(6.283185307179586 * dt) + girsanov + correction + 0.5 * log_sigma0 - 1.5 * log_sigma1 - 0.5 / dt * h**2
 
 

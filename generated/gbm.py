@@ -62,7 +62,9 @@ def hermite(x0, x1, dt, s, p0, p1):
     t2 = log(x1)
     log_sigma1 = t1 + t2
     lambda0 = -0.125 * p1**2 + (0.5 - 0.5 * p0 * p1**-2) * p0
-    correction = 1.0 / w_mean * mean(lambda0 * dt)
+    du = 1.0 / w_mean
+    weight = du * dt
+    correction = mean(lambda0 * weight)
     return correction - 0.5 * log(6.283185307179586 * dt) + girsanov + 0.5 * log_sigma0 - 1.5 * log_sigma1 - 0.5 / dt * h**2
 
 

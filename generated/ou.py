@@ -62,8 +62,10 @@ def hermite(x0, x1, dt, s, p0, p1, p2):
     u = 1.0 / w_mean * running(1.0, s)
     lambda0 = (0.5 - 0.5 * p0 * p2**-2 * pull**2) * p0
     lambda2 = -p0**2
-    g2 = -0.5 * lambda2 * u * (-1.0 + u)
-    correction = 1.0 / w_mean * mean((lambda0 + dt * g2) * dt)
+    du = 1.0 / w_mean
+    weight = du * dt
+    weight_2 = -0.5 * du * dt**2 * u * (-1.0 + u)
+    correction = mean(weight * lambda0 + lambda2 * weight_2)
     return -log_sigma0 - 0.5 * log(6.283185307179586 * dt) + girsanov + correction - 0.5 / dt * h**2
 
 

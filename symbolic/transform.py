@@ -46,9 +46,13 @@ class Lamperti:
         """(y - y0)/h, along the step."""
         return self.step.let("u", self.partial_average(sp.S.One))
 
-    def average(self, integrand: sp.Expr) -> sp.Expr:
-        """The integral over u from 0 to 1."""
-        return mean(self._weight * integrand) / self._total
+    def average(self, terms: list[tuple[sp.Expr, sp.Expr]]) -> sp.Expr:
+        """The integral over u from 0 to 1 of a sum of weights times functions.
+
+        The weights are put together first: they depend on fewer parameters, so their derivatives are cheaper.
+        """
+        du = self.step.let("du", self._weight / self._total)
+        return mean(sp.Add(*(self.step.let("weight", du * weight) * function for weight, function in terms)))
 
     def partial_average(self, integrand: sp.Expr) -> sp.Expr:
         """The integral over u from 0 to each point along the step."""

@@ -13,21 +13,18 @@ def log_density(step: Step, order: int) -> sp.Expr:
     """Aït-Sahalia's series for the log density, through dt**order."""
     y = Lamperti(step)
     leading = y.log_leading_term()
-    if order == 0:
-        return leading
-    integrand = sp.Add(*(DT**k * coefficient_integrand(y, k) for k in range(1, order + 1)))
-    return leading + step.let("correction", y.average(integrand))
+    terms = [(DT**k * weight, g) for k in range(1, order + 1) for weight, g in coefficient_terms(y, k)]
+    return leading + step.let("correction", y.average(terms)) if terms else leading
 
 
-def coefficient_integrand(y: Lamperti, k: int) -> sp.Expr:
-    """The function along the step whose average over u is f_k."""
+def coefficient_terms(y: Lamperti, k: int) -> list[tuple[sp.Expr, sp.Expr]]:
+    """Polynomials in u and functions along the step: f_k is the average over u of the sum of their products."""
     u = sp.Symbol("u")
     weights: dict[sp.Expr, sp.Expr] = defaultdict(lambda: sp.S.Zero)
     for term, number in log_coefficient(k).as_coefficients_dict().items():
         n, integrand = term.args
         weights[integrand] += number * u ** (n - 1)
-    terms = [sp.factor(weights[g]).xreplace({u: y.u}) * _along(y, g) for g in sp.ordered(weights)]
-    return y.step.let(f"g{k}", sp.Add(*terms))
+    return [(sp.factor(weights[g]).xreplace({u: y.u}), _along(y, g)) for g in sp.ordered(weights)]
 
 
 def _along(y: Lamperti, generic: sp.Expr) -> sp.Expr:
