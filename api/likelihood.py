@@ -11,7 +11,7 @@ from lamperti.observations import Observations
 from lamperti.parameters import all_values
 from lamperti.routing import density_for
 from lamperti.runtime.arrays import Floats
-from lamperti.runtime.series import SeriesLikelihood
+from lamperti.runtime.likelihood import SeriesLikelihood
 from lamperti.spec import Spec
 
 

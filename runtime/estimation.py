@@ -11,8 +11,8 @@ from lamperti.runtime.arrays import Flags, Floats
 from lamperti.runtime.compiled import Compiled
 from lamperti.runtime.errors import ModelError
 from lamperti.runtime.identification import Identification
+from lamperti.runtime.likelihood import SeriesLikelihood
 from lamperti.runtime.newton import Optimum, Space, Stop
-from lamperti.runtime.series import SeriesLikelihood
 from lamperti.runtime.start import Search
 
 

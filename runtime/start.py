@@ -10,10 +10,10 @@ from lamperti.runtime.balance import Balance
 from lamperti.runtime.compiled import Compiled
 from lamperti.runtime.derivatives import gradient
 from lamperti.runtime.errors import DataError
-from lamperti.runtime.evaluation import Total
 from lamperti.runtime.graph import Value
 from lamperti.runtime.newton import Optimum, Space, Stop, maximise
 from lamperti.runtime.program import Inputs, Program
+from lamperti.runtime.total import Total
 
 _SEARCH_STEPS = 50_000  # guesses are compared on at most this many steps
 _SECOND_BATCH = 16

@@ -75,6 +75,7 @@ def test_logpdf_broadcasts(method):
     for params in (tuple(THETA), np.array(THETA), pd.Series(THETA, model.parameters)[::-1], pd.Series(THETA)):
         single = model.logpdf(0.05, 0.045, 0.2, params, method)
         assert type(single) is float and single == pytest.approx(table[1, 1], abs=1e-11)
+    np.testing.assert_array_equal(model.logpdf(*np.broadcast_arrays(x1, 0.045, dt), THETA, method), table)
     assert model.logpdf([], [], 1, THETA, method).shape == (0,)
 
 

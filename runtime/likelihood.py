@@ -12,9 +12,10 @@ from lamperti.runtime.balance import Balance
 from lamperti.runtime.compiled import Compiled
 from lamperti.runtime.densities import Automatic, Density, Evaluation, Formula, Steps, series_errors, series_margin
 from lamperti.runtime.differences import stencil
-from lamperti.runtime.evaluation import Total, finite_or_undefined, unpack
+from lamperti.runtime.evaluation import unpack
 from lamperti.runtime.newton import Optimum, Space, maximise
 from lamperti.runtime.start import Scoring
+from lamperti.runtime.total import Total, finite_or_undefined
 
 _PILOT = 24
 _NONE = np.empty(0, dtype=np.int64)
@@ -125,7 +126,7 @@ class SeriesLikelihood:
         return self._density.evaluate(theta, self._steps)
 
     def _stencil(self, theta: Sequence[float], free: Flags) -> tuple[Floats, Flags]:
-        return stencil(theta, self._typical, 0.0 - self._scoring.derivatives(theta)[2], free), free
+        return stencil(theta, self._typical, -self._scoring.derivatives(theta)[2], free), free
 
     @cached_property
     def _typical(self) -> Floats:
