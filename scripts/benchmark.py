@@ -1,4 +1,4 @@
-"""Time the likelihood, fits and whole processes on one core, beside pymle-diffusion: pip install ".[bench]"."""
+"""Time the likelihood, fits and whole processes, beside pymle-diffusion: pip install ".[bench]"."""
 
 import contextlib
 import io
@@ -66,6 +66,17 @@ def likelihoods(n: int) -> None:
         print(f"  {label:34}{each / n * 1e9:9.1f}{seconds[0] / each:8.1f}x")
 
 
+def threads(n: int) -> None:
+    likelihood = MODEL.likelihood(cev_path(n), DT)
+
+    def on(count: str) -> None:
+        os.environ["LAMPERTI_THREADS"] = count
+        likelihood.derivatives(THETA)
+
+    two, one = race(lambda: on("2"), lambda: on("1"))
+    print(f"\nTwo threads against one, {n:,} steps with score and Hessian: {one / two:.2f}x")
+
+
 def fits(n: int) -> None:
     x = cev_path(n)
 
@@ -104,6 +115,7 @@ def main() -> None:
     os.environ["LAMPERTI_THREADS"] = "1"
     for n in (100_000, 1000):
         likelihoods(n)
+    threads(1_000_000)
     print("\nFits with standard errors, ms (pymle starts at the truth, and gives none)")
     for n in (1000, 100_000):
         fits(n)

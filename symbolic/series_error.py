@@ -17,13 +17,17 @@ _SWITCHES = (sp.tanh, sp.exp, sp.cosh)  # they change from flat to flat around a
 
 def next_terms(step: Step, order: int) -> sp.Expr:
     """The size of the two terms that follow the series, for a short step at x."""
-    y, sizes = Lamperti(step), []
-    for k in (order + 1, order + 2):
+    y = Lamperti(step)
+
+    def size(k: int) -> sp.Expr:
         generic = _on_the_spot(log_coefficient(k))
         wanted = sorted(int(term.args[0]) for term in generic.atoms(Lambda))
         jets = {Lambda(m): step.let(f"lambda{m}", y.lam(m)) for m in wanted}
-        sizes.append(sp.Abs(step.let(f"f{k}", generic.xreplace(jets)), evaluate=False) * DT**k)
-    return sp.Add(*sizes)
+        return sp.Abs(step.let(f"f{k}", generic.xreplace(jets)), evaluate=False) * DT**k
+
+    if order == 4:  # the sixth term would take longer to derive than all the rest; it is like the fourth to the 3/2
+        return size(5) + step.let("fourth", size(4)) ** sp.Rational(3, 2)
+    return size(order + 1) + size(order + 2)
 
 
 def obstacles(step: Step, order: int) -> sp.Expr:
