@@ -137,8 +137,6 @@ def make_fit(model: Model, likelihood: Likelihood, estimate: Estimate, fixed: tu
     converged, message = optimum.stop is Stop.CONVERGED, optimum.stop.value
     if not converged and optimum.moving.any():
         message += f" (still moving: {', '.join(names(optimum.moving))})"
-    if converged and not likelihood._method.approximate and not likelihood.error(optimum.theta) < 0.1:
-        converged, message = False, "the exact density of some steps is out of reach, so this maximum is not certain"
     regular = converged & ~(estimate.unidentified | optimum.at_bound)
     return Fit(
         model=model,

@@ -16,7 +16,9 @@ def stencil(theta: Sequence[float], typical: Floats, information: Floats, free: 
     """
     information = information[free][:, free]
     with np.errstate(divide="ignore"):
-        sizes = _RELATIVE * np.maximum(np.abs(theta)[free], np.fmin(np.abs(information.diagonal()) ** -0.5, typical[free]))
+        sizes = _RELATIVE * np.maximum(
+            np.abs(theta)[free], np.fmin(np.abs(information.diagonal()) ** -0.5, typical[free])
+        )
     values, vectors = np.linalg.eigh(information * np.outer(sizes, sizes) / _STANDARD_ERRORS**2)
     moves: Floats = sizes[:, None] * vectors / np.sqrt(1 + np.abs(values))
     return moves

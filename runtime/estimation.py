@@ -111,6 +111,7 @@ def _through_infinity(theta: Floats, space: Space) -> Floats | None:
 
 
 def _merit(found: Estimate, local: bool) -> tuple[bool, float]:
-    """A maximum wins a near tie with a search that did not finish."""
-    converged = found.optimum.stop is Stop.CONVERGED
-    return local and converged, found.optimum.value + 1e-3 * converged
+    """A maximum beats a search that stalled at a singularity, and wins a near tie with one that ran away."""
+    stop = found.optimum.stop
+    converged = stop is Stop.CONVERGED
+    return converged or not (local or stop in (Stop.STALLED, Stop.UNSURE)), found.optimum.value + 1e-3 * converged

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -13,7 +13,7 @@ from lamperti.runtime.compiled import Compiled
 from lamperti.runtime.densities import Automatic, Density, Evaluation, Formula, Steps, series_errors, series_margin
 from lamperti.runtime.differences import stencil
 from lamperti.runtime.evaluation import unpack
-from lamperti.runtime.newton import Optimum, Space, maximise
+from lamperti.runtime.newton import Optimum, Space, Stop, maximise
 from lamperti.runtime.start import Scoring
 from lamperti.runtime.total import Total, finite_or_undefined
 
@@ -105,7 +105,12 @@ class SeriesLikelihood:
             return outcome
 
         goal, limit = (1e-9, 100) if by_differences else (1e-14, 300)
-        return maximise(objective, start, space, goal=goal, limit=limit)
+        optimum = maximise(objective, start, space, goal=goal, limit=limit)
+        theta = optimum.theta.tolist()
+        solved = self.rerouted(theta) if numerical and optimum.stop is Stop.CONVERGED else _NONE
+        if len(solved) and self._others(theta, solved).errors.max() > 0.05:
+            return replace(optimum, stop=Stop.UNSURE)
+        return optimum
 
     def rerouted(self, theta: Sequence[float]) -> Integers:
         """Positions in the total. Only the steps of a cell whose probe fails need to be looked at."""

@@ -27,6 +27,7 @@ class Stop(Enum):
     UNDEFINED = "the likelihood is not defined at the starting values"
     RUNAWAY = "the likelihood has no maximum: it keeps rising, ever more slowly, as the estimates move on"
     STALLED = "no step raises the likelihood, yet this is no maximum: it may be at the edge of the model's range"
+    UNSURE = "the exact density of some steps is out of reach, so this maximum is not certain"
     EXHAUSTED = "the likelihood was still rising when the iterations ran out: it may have no maximum"
 
 
