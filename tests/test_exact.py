@@ -163,6 +163,13 @@ def test_derivatives_of_the_numerical_density(method, theta, dt):
     assert likelihood([0.5, 0.05, -0.1]) == -math.inf
 
 
+@pytest.mark.parametrize("mean", [0.005, 0.03, 0.1, 0.25])
+def test_mass_piled_on_a_boundary_that_moves(mean):
+    x1, model = np.array([1e-6, 1e-3, 0.05, 0.3]), lp.Model("k*(m - x)", "s*sqrt(x - c)")
+    values = model.logpdf(x1 - 0.7, 0.04 - 0.7, 0.5, [0.8, mean - 0.7, 0.4, -0.7])
+    np.testing.assert_allclose(values, CIR.logpdf(x1, 0.04, 0.5, [0.8, mean, 0.4]), atol=1e-5, rtol=0)
+
+
 def maximum_by_scipy(x, dt, start):
     def cost(logs):
         kappa, mu, sigma = np.exp(logs)

@@ -30,14 +30,16 @@ class Edges:
             self._brackets = (found - reach[self._legs])[first], (found + reach[self._legs])[first]
             self._planned = self._locate(theta, *self._brackets)[self._which]
 
-    def cells(self, theta: Sequence[float]) -> tuple[Floats, Floats]:
-        """The cells' inner ends and lengths, each such leg stretched from its origin to follow its edge."""
-        mesh, stretch = self._mesh, np.zeros(len(self._origins))
+    def cells(self, theta: Sequence[float]) -> tuple[Floats, Floats, Floats]:
+        """The cells' inner ends and lengths, each such leg stretched to follow its edge; and the edges, or NaN."""
+        mesh, edges = self._mesh, np.full(len(self._origins), np.nan)
         if not len(self._legs):
-            return mesh.z, mesh.length
-        shift = self._locate(theta, *self._brackets)[self._which] - self._planned
-        stretch[self._legs] = np.nan_to_num(shift / (self._planned - self._origins[self._legs]))
-        return mesh.z + stretch[mesh.leg] * (mesh.z - self._origins[mesh.leg]), mesh.length * (1 + stretch[mesh.leg])
+            return mesh.z, mesh.length, edges
+        edges[self._legs] = self._locate(theta, *self._brackets)[self._which]
+        stretch = np.zeros(len(edges))
+        stretch[self._legs] = (edges[self._legs] - self._planned) / (self._planned - self._origins[self._legs])
+        stretch = np.nan_to_num(stretch)[mesh.leg]
+        return mesh.z + stretch * (mesh.z - self._origins[mesh.leg]), mesh.length * (1 + stretch), edges
 
     def _locate(self, theta: Sequence[float], inside: Floats, outside: Floats) -> Floats:
         """The last point at which the model is defined."""

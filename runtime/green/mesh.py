@@ -69,10 +69,12 @@ def cut_legs(
 
         # Cells that the step is partly shielded from may be coarser.
         pieces = np.fmax(facts[0], facts[1] * np.exp(-np.clip(behind + nats - needed[leg], 0, 12) / 8))
-        pieces = np.where(broken, np.where(outer, _MAX_SPLIT, 1), np.clip(np.ceil(pieces - 0.1), 1, _MAX_SPLIT)).astype(
-            int
-        )
-        pieces[np.abs(length) < 1e-13 * np.abs(z) + 1e-15 * scale[leg % count]] = 1
+        pieces = np.clip(np.ceil(pieces - 0.1), 1, _MAX_SPLIT).astype(int)
+        pieces[broken] = np.where(outer[broken], _MAX_SPLIT, 1)
+        # An edge of the model is closed in on only so far that the formulas keep their digits.
+        size = np.abs(z) + 0.01 * scale[leg % count]
+        near_enough = np.minimum(1e-8 * size, 1e-4 * np.abs(z - z[starts][leg]))
+        pieces[np.abs(length) < 1e-14 * size + near_enough * broken] = 1
         pieces *= wanted
         crowded |= np.add.reduceat(pieces, starts) * packs > _MAX_CELLS
         pieces = np.where(crowded[leg], wanted, pieces)
@@ -87,7 +89,9 @@ def cut_legs(
         facts, fresh = np.repeat(facts, pieces, axis=1), np.repeat(pieces > 1, pieces)
 
     shielded = np.logical_or.reduceat(wanted & (behind + shield > needed[leg]), starts)
-    length = np.where(outer & broken, 0.0, length)  # the model's own edge, closed in on: it reflects
+    length = np.where(outer & broken, 0.0, length)
+    wanted &= ~(outer & broken)
+    wanted[starts] = True
     z, length, leg = z[wanted], length[wanted], leg[wanted]
     edges = np.searchsorted(leg, np.arange(3 * count + 1))
     return Mesh(

@@ -50,7 +50,7 @@ class Plan:
     def evaluate(self, theta: Sequence[float]) -> tuple[Floats, Floats, Flags]:
         """Values, estimated errors, and where those are mostly from rounding."""
         contours, mesh, count = self.contours, self.mesh, len(self._dt)
-        z, length = self._edges.cells(theta)
+        z, length, edges = self._edges.cells(theta)
         cells = tabulate(self._compiled.program(magnus.cells), theta, z, length, self._centres)
         outermost = mesh.spans[:, 1] - 1
         points = np.concatenate([self._z1, z[outermost] + length[outermost], z[outermost]])
@@ -59,9 +59,9 @@ class Plan:
 
         legs = np.concatenate([owner, owner + 2 * count])
         both = np.concatenate([s, s])
-        u, du = sweep(
-            cells, mesh.spans[legs], both, *self._far_ends(a[count:], b[count:], -length[outermost], legs, both)
-        )
+        gaps = z[outermost] + length[outermost] - edges
+        far_ends = self._far_ends(a[count:], b[count:], -length[outermost], gaps, legs, both)
+        u, du = sweep(cells, mesh.spans[legs], both, *far_ends)
         u0, front_u, front_du = u[: len(s)], u[len(s) :], du[len(s) :]
         u1, du1 = sweep(cells, mesh.spans[owner + count], s, u0, du[: len(s)])
         wronskian = du1 * front_u - front_du * u1
@@ -95,14 +95,17 @@ class Plan:
         return np.where(defined, values, -np.inf), np.where(defined, errors, 0.0), doubt < 1e-14 * gross
 
     def _far_ends(
-        self, a: Floats, b: Floats, inward: Floats, legs: Integers, s: Complexes
+        self, a: Floats, b: Floats, inward: Floats, gaps: Floats, legs: Integers, s: Complexes
     ) -> tuple[Complexes, Complexes]:
         """(u, u') at the outer ends: zero flux into a boundary that holds a finite speed measure, else u = 0.
 
-        With m the speed density, u' = s u (the mass beyond)/m, and that mass is found as if m were exponential.
+        With m the speed density, u' = s u (the mass beyond)/m, and that mass is found as if m were exponential
+        in z or, a gap away from an edge of the model, a power of the distance to it.
         """
         (outer, inner), drift = a.reshape(2, -1), b[: len(a) // 2]
         growth = drift + np.log(inner / outer) / inward  # of m, in z
+        power = drift * gaps + np.log(inner / outer) / np.log1p(inward / gaps)
+        growth = np.where(np.isnan(gaps), growth, (power + 1) / gaps)
         reflects = ~self.mesh.shielded & ~(growth * inward <= 0)
         mass = np.where(inward != 0, outer / growth, 0.0)
         return reflects[legs, None] + 0j * s, np.where(reflects[legs, None], s * mass[legs, None], 1.0)
