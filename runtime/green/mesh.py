@@ -73,7 +73,7 @@ def cut_legs(
         pieces[broken] = np.where(outer[broken], _MAX_SPLIT, 1)
         # An edge of the model is closed in on only so far that the formulas keep their digits.
         size = np.abs(z) + 0.01 * scale[leg % count]
-        near_enough = np.minimum(1e-8 * size, 1e-4 * np.abs(z - z[starts][leg]))
+        near_enough = np.minimum(1e-8 * size, 0.05 * np.abs(z - z[starts][leg]))
         pieces[np.abs(length) < 1e-14 * size + near_enough * broken] = 1
         pieces *= wanted
         crowded |= np.add.reduceat(pieces, starts) * packs > _MAX_CELLS
