@@ -124,9 +124,8 @@ class Numerical:
             result = values.copy()
             result[solved] = solved_values
             if finer is not None and expanded.any():
-                series = finer.density(
-                    "hermite", equal_steps=steps.equal, bounded=False
-                )  # differences may cross a bound
+                # Unbounded, because a difference may cross a bound.
+                series = finer.density("hermite", equal_steps=steps.equal, bounded=False)
                 result[expanded] = steps.take(expanded).run(series, point)[0]
             return result
 

@@ -8,10 +8,12 @@ import numpy as np
 from llvmlite import ir
 
 from lamperti.runtime import elementary
+from lamperti.runtime.errors import ModelError
 from lamperti.runtime.graph import NODE, STEP, Value, ordered
 from lamperti.runtime.quadrature import NODE_COUNTS, gauss_rule
 from lamperti.runtime.vectors import DOUBLE, INDEX, Lanes, Vector
 
+MAX_OPERATIONS = 120_000  # each may take 40 bytes of the calling thread's stack
 _MANY = 40
 _BYTES = ir.IntType(8).as_pointer()
 
@@ -40,6 +42,11 @@ class Lowering:
     def __init__(self, lanes: Lanes, outputs: Sequence[Value], columns: Sequence[Value], parameters: ir.Value) -> None:
         self._lanes, self._outputs = lanes, outputs
         values = [value for value in ordered(outputs, set(columns)) if value not in columns]
+        if len(values) > MAX_OPERATIONS:
+            raise ModelError(
+                f"this needs {len(values):,} operations a step, over the limit of {MAX_OPERATIONS:,}; "
+                "lower the order, or simplify the model"
+            )
         self.passes = max(value.phase for value in outputs)
         self._per_step = [value for value in values if value.varies & (STEP | NODE)]
         self._fixed: dict[Value, Vector] = {}

@@ -12,6 +12,8 @@ import llvmlite.binding as llvm
 
 from lamperti.runtime.cache import cached, source_digest
 
+_HUGE = 3_000_000  # characters of assembly, beyond which careful register allocation takes quadratic time
+
 
 class Kernel:
     """The function named "kernel" of a module. Calling it releases the GIL."""
@@ -37,16 +39,16 @@ def _processor() -> tuple[str, str, str]:
     return llvm.get_process_triple(), llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
 
 
-def _target() -> llvm.TargetMachine:
+def _target(effort: int = 2) -> llvm.TargetMachine:
     triple, name, features = _processor()
     relocation = "static" if triple.startswith("x86") else "default"
     target = llvm.Target.from_triple(triple)
-    return target.create_target_machine(name, features, opt=2, reloc=relocation, codemodel="jitdefault", jit=True)
+    return target.create_target_machine(name, features, opt=effort, reloc=relocation, codemodel="jitdefault", jit=True)
 
 
 def _compile(assembly: str) -> bytes:
     """No optimisation passes are run: the graph has already shared and hoisted what they would."""
-    module, target = llvm.parse_assembly(assembly, llvm.create_context()), _target()
+    module, target = llvm.parse_assembly(assembly, llvm.create_context()), _target(2 if len(assembly) < _HUGE else 0)
     module.triple, module.data_layout = target.triple, str(target.target_data)
     module.verify()
     return bytes(target.emit_object(module))

@@ -169,6 +169,12 @@ def test_a_spec_file(tmp_path):
             lp.Model.from_file(path)
 
 
+def test_a_kernel_that_would_overflow_the_stack_is_refused():
+    model = lp.Model("+".join(f"a{k}*x**{k}" for k in range(29)), "sqrt(b + c*x**g)")
+    with pytest.raises(lp.ModelError, match="operations a step, over the limit"):
+        model.likelihood([0.4, 0.5], 0.01, method="hermite", order=5).hessian([0.5] * 32)
+
+
 def random_formula(rng, depth):
     if depth == 0 or rng.random() < 0.15:
         return rng.choice(["x", "x", "a", "b", "2", "0.5", "0", "pi", "1e200"])
