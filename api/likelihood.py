@@ -1,6 +1,7 @@
 """The log-likelihood of one series, as a function of the parameters."""
 
 import math
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -53,13 +54,17 @@ class Likelihood:
         and for any other the difference from "auto".
         """
         if self._method.approximate and not self._method.simulated:
-            return abs(self(params) - Likelihood(self._spec, DEFAULT, self._data)(params))
+            return abs(self(params) - self._exact(params))
         accuracy = self._series.accuracy(all_values(self.parameters, params))
         return math.sqrt(accuracy.squared_errors) if self._method.simulated else accuracy.errors
 
     def n_rerouted(self, params: Any) -> int:
         """How many steps are taken from the series and given to the exact density."""
         return len(self._series.rerouted(all_values(self.parameters, params)))
+
+    @cached_property
+    def _exact(self) -> "Likelihood":
+        return Likelihood(self._spec, DEFAULT, self._data)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Likelihood, (self._spec, self._method, self._data)

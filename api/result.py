@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from lamperti.likelihood import Likelihood
-from lamperti.methods import DEFAULT, Method
+from lamperti.methods import Method
 from lamperti.observations import Observations
 from lamperti.runtime.arrays import Flags, Floats
 from lamperti.runtime.errors import ModelError
@@ -33,8 +33,6 @@ class Fit:
     """
 
     model: Model
-    method: Method
-    data: Observations
     loglik: float
     converged: bool
     message: str  # why the search stopped
@@ -62,8 +60,16 @@ class Fit:
         return pd.DataFrame(self._covariance, index=self._index, columns=self._index, copy=True)
 
     @property
+    def method(self) -> Method:
+        return self._likelihood._method
+
+    @property
+    def data(self) -> Observations:
+        return self._likelihood._data
+
+    @property
     def n_transitions(self) -> int:
-        return len(self.data.values) - 1
+        return self._likelihood.n_transitions
 
     @property
     def n_dropped(self) -> int:
@@ -93,7 +99,7 @@ class Fit:
         """The exact log-likelihood at the estimate, whichever density was fitted."""
         if not self.method.approximate:
             return self.loglik
-        return Likelihood(self.model._spec, DEFAULT, self.data)(self._theta)
+        return self._likelihood._exact(self._theta)
 
     def conf_int(self, level: float = 0.95, *, method: str = "wald") -> pd.DataFrame:
         """The classical intervals: the estimate plus and minus a normal quantile times its standard error."""
@@ -140,8 +146,6 @@ def make_fit(model: Model, likelihood: Likelihood, estimate: Estimate, fixed: tu
     regular = converged & ~(estimate.unidentified | optimum.at_bound)
     return Fit(
         model=model,
-        method=likelihood._method,
-        data=likelihood._data,
         _likelihood=likelihood,
         loglik=optimum.value,
         converged=converged,
