@@ -19,6 +19,8 @@ from lamperti.spec import Spec
 class Likelihood:
     """Made by `Model.likelihood`. Outside the model's range the value is -inf and its derivatives are zero."""
 
+    estimator = "fiml"
+
     def __init__(self, spec: Spec, method: Method, data: Observations) -> None:
         self._spec, self._method, self._data = spec, method, data
         compiled = load(spec, DEFAULT)

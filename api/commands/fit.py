@@ -1,0 +1,55 @@
+"""Fit a model to a series.
+
+examples:
+  lamperti fit example:ust10y --model ckls
+  lamperti fit rates.csv --drift "a - b*x" --diffusion "s*x**g" --dt 1/12 --fix g=0.5 --json
+"""
+
+import json
+from argparse import ArgumentParser, Namespace
+
+import lamperti as lp
+from lamperti.options import add_method, add_model, add_values, chosen_model, number
+
+_EXAMPLE = "example:"
+
+
+def add_options(parser: ArgumentParser) -> None:
+    parser.add_argument("file", help="a CSV or other delimited file, - for standard input, or example:ust10y")
+    add_model(parser, "--model")
+    add_method(parser, "auto")
+    parser.add_argument("--dt", type=number, help="the time between rows, such as 1/12 (default: from the dates)")
+    parser.add_argument("--column", help="the column of values, by name or number")
+    parser.add_argument("--time-column", help="the column of dates or times")
+    parser.add_argument("--date-order", choices=["dmy", "mdy"], help="for dates such as 01/02/2024")
+    parser.add_argument("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark, . or ,")
+    parser.add_argument("--repeated", choices=["error", "last"], default="error", help="for rows with the same time")
+    parser.add_argument("--scale", type=number, default=1.0, help="multiply the values by this, such as 1/100")
+    add_values(parser, "--start", "a starting value")
+    add_values(parser, "--fix", "hold a parameter at a value")
+    for flag, meaning in (("--paths", "for each step"), ("--substeps", "of each path"), ("--seed", "of the paths")):
+        parser.add_argument(flag, type=int, help=f"{meaning}, with the methods bridge and pedersen")
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+
+
+def run(options: Namespace) -> int:
+    model = chosen_model(options)
+    if options.file.startswith(_EXAMPLE):
+        series = lp.load_example(options.file.removeprefix(_EXAMPLE))
+    else:
+        series = lp.read_series(options.file, options.column, options.time_column, options.date_order, options.decimal)
+    fit = model.fit(
+        series * options.scale,
+        options.dt,
+        times=series.index if series.index.dtype.kind == "f" else None,
+        start=dict(options.start),
+        fixed=dict(options.fix),
+        method=options.method,
+        order=options.order,
+        repeated=options.repeated,
+        paths=options.paths,
+        substeps=options.substeps,
+        seed=options.seed,
+    )
+    print(json.dumps(fit.to_dict(), indent=2) if options.json else fit.summary())
+    return 0 if fit.converged else 1
