@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import math
 from dataclasses import asdict
+from functools import cached_property
+from importlib import import_module
 from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -179,6 +181,19 @@ class Model:
             self._compiled, observed.values, observed.dt, likelihood._series, given, held, local=chosen.approximate
         )
         return make_fit(self, likelihood, result, tuple(self.parameters[j] for j in sorted(held)))
+
+    def simulate(self, params: Any, *args: Any, **options: Any) -> Any:
+        return import_module("lamperti.simulation").simulate(self, params, *args, **options)
+
+    def study(self, params: Any, *args: Any, **options: Any) -> Any:
+        return import_module("lamperti.study").study(self, params, *args, **options)
+
+    def asymptotics(self, params: Any) -> Any:
+        return import_module("lamperti.asymptotics").Asymptotics(self, params)
+
+    @cached_property
+    def symbolic(self) -> Any:
+        return import_module("lamperti.workbench").Workbench(self.drift, self.diffusion, domain=self.domain)
 
     def source(self, method: str = "hermite", order: int | None = None) -> str:
         """The text of the model's numba module, as `lamperti compile` writes it."""
