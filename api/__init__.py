@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING, Any
 from lamperti.runtime.errors import DataError, ModelError
 
 if TYPE_CHECKING:
+    from lamperti import sampling
     from lamperti.examples import load_example
     from lamperti.files import read_series
     from lamperti.likelihood import Likelihood
     from lamperti.model import Model
     from lamperti.result import Fit
 
-__all__ = ["DataError", "Fit", "Likelihood", "Model", "ModelError", "load_example", "read_series"]
+__all__ = ["DataError", "Fit", "Likelihood", "Model", "ModelError", "load_example", "read_series", "sampling"]
 
 # Imported on first use, so that the command line and generated modules start quickly.
 _HOMES = {
@@ -27,6 +28,8 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name == "__version__":
         return import_module("importlib.metadata").version("lamperti")
+    if name == "sampling":
+        return import_module("lamperti.sampling")
     if name not in _HOMES:
         raise AttributeError(f"module 'lamperti' has no attribute {name!r}")
     return globals().setdefault(name, getattr(import_module(f"lamperti.{_HOMES[name]}"), name))

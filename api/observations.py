@@ -86,6 +86,23 @@ def observe(data: Any, dt: Any = None, times: Any = None, repeated: Literal["err
     return Observations(values, _collapse(steps), total - present, timing, name, present - len(values), labels, rows)
 
 
+def gaps_between(times: Any) -> Floats:
+    """The positive gaps between time stamps, or between the dates that index a Series."""
+    if _is_pandas(times, "Series", "DataFrame") and _is_pandas(times.index, "DatetimeIndex", "PeriodIndex"):
+        times = times.index
+    observed = observe(np.zeros(len(_column(times, "times"))), times=times, repeated="last")
+    return np.broadcast_to(observed.dt, len(observed.values) - 1)
+
+
+def in_years(spans: Any, what: str = "dt") -> Floats:
+    """Numbers as they are, and timedeltas in years."""
+    array = _durations(_column(spans, what))
+    if array.dtype == np.dtype("m8"):
+        raise DataError(f'{what} has no unit. Give one, as in numpy.timedelta64(1, "D").')
+    years: Floats = array / YEAR if array.dtype.kind == "m" else _numbers(array, what).astype(np.float64)
+    return years
+
+
 def _is_pandas(thing: Any, *classes: str) -> bool:
     pandas = sys.modules.get("pandas")  # if it is not loaded, nobody holds one of its objects
     return pandas is not None and isinstance(thing, tuple(getattr(pandas, name) for name in classes))
@@ -193,10 +210,7 @@ def _given_steps(dt: Any, n: int) -> float | Floats:
     if isinstance(dt, float) and 0 < dt < np.inf:
         return float(dt)
     single = not hasattr(dt, "__len__") or isinstance(dt, str) or getattr(dt, "ndim", 1) == 0
-    array = _durations(_column([dt] if single else dt, "dt"))
-    if array.dtype == np.dtype("m8"):
-        raise DataError('dt has no unit. Give one, as in numpy.timedelta64(1, "D").')
-    steps: Floats = array / YEAR if array.dtype.kind == "m" else _numbers(array, "dt").astype(np.float64)
+    steps = in_years([dt] if single else dt)
     if not single and len(steps) != n - 1:
         raise DataError(
             f"dt has {len(steps)} steps, but {n} observations make {n - 1} transitions. Give one number, "

@@ -1,10 +1,10 @@
 """The flags that several commands share."""
 
 import argparse
-import math
 from pathlib import Path
 
 import lamperti as lp
+from lamperti.numerals import fraction
 
 
 def add_model(parser: argparse.ArgumentParser, name: str) -> None:
@@ -36,14 +36,22 @@ def add_values(parser: argparse.ArgumentParser, flag: str, purpose: str) -> None
     parser.add_argument(flag, type=_assignments, action="extend", default=[], metavar="NAME=VALUE", help=purpose)
 
 
+def add_sampling(parser: argparse.ArgumentParser, purpose: str = "the law of the intervals") -> None:
+    """The flag's text is for `lp.sampling.as_law`, and for any argument `sampling=`."""
+    parser.add_argument(
+        "--sampling",
+        metavar="LAW",
+        help=f"{purpose}: fixed:MEAN, uniform:MEAN, exponential:MEAN, gamma:MEAN,SHAPE, lognormal:MEAN,SIGMA, "
+        "discrete:1/365@4,3/365@1, empirical, mixture:LAW@WEIGHT,LAW@WEIGHT, daynight:LAW@1/3,LAW or "
+        "scipy:weibull_min,1.5,scale=1/252. MEAN is such as 1/252, a formula in x, or empty for the data's own",
+    )
+
+
 def number(text: str) -> float:
-    top, slash, bottom = text.partition("/")
     try:
-        if math.isfinite(value := float(top) / (float(bottom) if slash else 1.0)):
-            return value
-    except (ValueError, ZeroDivisionError):
-        pass
-    raise argparse.ArgumentTypeError(f"{text!r} is not a number; write it as 0.25 or 1/4")
+        return fraction(text)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number; write it as 0.25 or 1/4") from None
 
 
 def _assignments(text: str) -> list[tuple[str, float]]:
