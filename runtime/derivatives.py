@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 
 from lamperti.runtime import maths
-from lamperti.runtime.graph import PARAMETER, Number, Value, ordered
+from lamperti.runtime.graph import Number, Value, ordered
 
 # The slope of each function, from its argument and its result.
 _SLOPES: dict[str, Callable[[Value, Value], Number]] = {
@@ -25,11 +25,12 @@ _SLOPES: dict[str, Callable[[Value, Value], Number]] = {
 
 
 def differentiate(outputs: Sequence[Value], parameter: Value) -> list[Value]:
+    """In a parameter, or in any other leaf of the graph."""
     graph = parameter.graph
     zero = graph.constant(0.0)
     slopes = {parameter: graph.constant(1.0)}
     for value in ordered(outputs):
-        if value.varies & PARAMETER and any(arg in slopes for arg in value.args):
+        if value.varies & parameter.varies and any(arg in slopes for arg in value.args):
             slope = _chain_rule(value, [slopes.get(arg, zero) for arg in value.args])
             if slope is not zero:
                 slopes[value] = slope

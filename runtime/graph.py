@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import math
-from collections.abc import Callable, Container, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -151,15 +151,27 @@ def ordered(outputs: Iterable[Value], given: Container[Value] = ()) -> list[Valu
     return list(done)
 
 
+class Tape:
+    """A graph that has no integrals, laid out to run on NumPy, for work that is not worth compiling."""
+
+    def __init__(self, outputs: Sequence[Value], inputs: Sequence[Value]) -> None:
+        needed = [value for value in ordered(outputs, set(inputs)) if value not in inputs]
+        constants, steps = ([value for value in needed if bool(value.args) == kind] for kind in (False, True))
+        slot = {value: i for i, value in enumerate([*inputs, *constants, *steps])}
+        self._constants = [np.float64(value.number) for value in constants]
+        self._steps = [(_NUMPY[value.op], [slot[arg] for arg in value.args]) for value in steps]
+        self._outputs = [slot[value] for value in outputs]
+
+    def __call__(self, *arguments: Any) -> list[Any]:
+        results = [*arguments, *self._constants]
+        with np.errstate(all="ignore"):
+            for function, slots in self._steps:
+                results.append(function(*[results[i] for i in slots]))
+        return [results[i] for i in self._outputs]
+
+
 def evaluate(outputs: list[Value], inputs: Mapping[Value, Any]) -> list[Any]:
-    """Run a graph that has no integrals on NumPy, for work that is not worth compiling."""
-    results = dict(inputs)
-    with np.errstate(all="ignore"):
-        for value in ordered(outputs, inputs):
-            if value not in results:
-                arguments = [results[arg] for arg in value.args]
-                results[value] = _NUMPY[value.op](*arguments) if arguments else np.float64(value.number)
-    return [results[output] for output in outputs]
+    return Tape(outputs, list(inputs))(*inputs.values())
 
 
 def fingerprint(outputs: list[Value]) -> str:

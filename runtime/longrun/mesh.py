@@ -1,0 +1,191 @@
+"""Adaptive quadrature in the speed measure, for many integrands at once.
+
+The log of the density is itself an integral, of 2 mu/sigma**2. So a panel is split when an integrand is rough on it,
+when that integral is rough on it and mass lies beyond, or when a peak may hide between its nodes.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from lamperti.runtime.arrays import Flags, Floats
+from lamperti.runtime.errors import ModelError
+from lamperti.runtime.graph import Value
+from lamperti.runtime.longrun import panels
+from lamperti.runtime.longrun.axis import Axis, find_axis
+from lamperti.runtime.longrun.far import Far, find_far
+from lamperti.runtime.longrun.grid import Grid
+from lamperti.runtime.longrun.support import Support
+
+_TOLERANCE = 1e-11  # for each panel, relative to the integral of the integrand's size
+_ACCEPTED = 1e-7  # in all, where rounding or the limit on panels keeps the tolerance from being met
+_MAX_PANELS, _MAX_ROUNDS = 6000, 60
+_FIRST_EDGES = np.concatenate([[0, 2.1, 4.3], 7.1 * 1.6 ** np.arange(500)])  # in widths of the peak
+_FAR_EDGES = 2.5 ** np.arange(31)
+_QUARTERS = np.array([0.25, 0.5, 0.75])
+_UNDERFLOW = -750.0
+
+
+@dataclass(frozen=True)
+class Demand:
+    """The integrals of functions**power, and the measure's own if it is `finite`.
+
+    With `deep`, errors are small relative to the density wherever that does not underflow. On the sides `to_end`,
+    the density is followed all the way, whatever it adds to the integrals.
+    """
+
+    functions: Sequence[Value]
+    power: int = 1
+    finite: bool = True
+    deep: bool = False
+    to_end: tuple[int, ...] = ()
+
+
+def integrate(support: Support, demand: Demand) -> Grid:
+    with np.errstate(all="ignore"):
+        axis = find_axis(support, None if demand.finite else support.base)
+        grid, error = _Mesher(support, axis, demand).run()
+        if demand.finite and grid.potential.flat[best := grid.log_density.argmax()] > 1e3:  # a minor mode was taken
+            grid, error = _Mesher(support, find_axis(support, float(grid.x.flat[best])), demand).run()
+    if not error < _ACCEPTED:
+        raise ModelError(
+            "an integral over the state cannot be computed to 7 digits at these parameters: an integrand is singular "
+            "inside the domain, a tail oscillates or barely converges, or the law is too narrow for the size of x "
+            "(then measure x from its mean)"
+        )
+    return grid
+
+
+class _Mesher:
+    def __init__(self, support: Support, axis: Axis, demand: Demand) -> None:
+        self._support, self._axis, self._demand = support, axis, demand
+        self._reach = [axis.reach(0), axis.reach(1)]
+        self._far: dict[int, Far | None] = {}
+        # x itself is rounded, which shows if the peak is narrow.
+        self._tolerance = _TOLERANCE + min(2e-15 * abs(axis.centre) / max(axis.widths), _ACCEPTED / 8)
+
+    def run(self) -> tuple[Grid, float]:
+        """The grid, and an estimate of its relative error."""
+        edges = self._first_edges()
+        for _ in range(_MAX_ROUNDS):
+            grid, drift_errors = self._evaluate(edges)
+            errors, lost = self._errors(grid, drift_errors)
+            short = [k for k in (0, 1) if k not in self._far and (lost[k] > 1e-13 or k in self._demand.to_end)]
+            if short:
+                for k in short:
+                    self._far[k] = find_far(self._support, self._axis, k, self._reach[k], self._demand.functions)
+                edges = self._first_edges()
+                continue
+            edges, widths = grid.edges, np.diff(grid.edges)
+            split = ~(errors < self._tolerance) & (widths > 1e-14 * np.abs(edges[1:]))
+            if not split.any() or len(edges) + 3 * split.sum() > _MAX_PANELS:
+                break
+            edges = np.sort(np.append(edges, edges[:-1][split, None] + widths[split, None] * _QUARTERS))
+        missed = any(self._far.get(k) is None for k in self._demand.to_end)
+        return grid, math.inf if missed else float(errors.sum()) + (0 if self._demand.deep else sum(lost))
+
+    def _first_edges(self) -> Floats:
+        axis, sides = self._axis, []
+        for k in (0, 1):
+            far = self._far.get(k)
+            stop = far.start if far else self._reach[k]
+            steps = _FIRST_EDGES * min(axis.widths[k] / axis.units[k], 0.5)
+            sides.append(np.append(steps[: steps.searchsorted(0.9 * stop)], stop * _FAR_EDGES if far else stop))
+        edges: Floats = np.append(-sides[0][:0:-1], sides[1])
+        if self._support.rough:
+            rough = axis.coordinate(np.array(self._support.rough))[0]
+            edges = np.union1d(edges, rough[(rough > edges[0]) & (rough < edges[-1])])
+        return edges
+
+    def _evaluate(self, edges: Floats) -> tuple[Grid, Floats]:
+        """The grid, less the outer panels on which formulas overflow; and each panel's error in the log density."""
+        process, half = self._support.process, 0.5 * np.diff(edges)[:, None]
+        middles = edges[:-1, None] + half
+        u, sides = middles + half * panels.NODES, (middles > 0).astype(int)
+        x, log_jacobian = self._axis.state(u, sides)
+        rows = process.at(x, process.formulas.pull, process.formulas.sigma, *self._demand.functions)
+        slope, base = rows[0] * np.exp(log_jacobian) * half, log_jacobian - 2 * np.log(rows[1])
+        signs, sizes = np.sign(rows[2:]), np.log(np.abs(rows[2:]))
+        broken = ~np.isfinite(slope + base + rows[2:].sum(axis=0))
+        outer = {k: (2 * k - 1) * middles[:, 0] > far.start for k, far in self._far.items() if far}
+        for beyond in outer.values():
+            slope[beyond], broken[beyond] = 0, False
+        if broken.any():
+            if len(kept := self._before_overflow(edges, broken)) < len(edges):
+                return self._evaluate(kept)
+            slope[broken], base[broken], signs[:, broken], sizes[:, broken] = 0, -np.inf, 0, -np.inf
+
+        totals, lower = slope @ panels.WEIGHTS, int(edges.searchsorted(0))
+        starts = np.append(-np.cumsum(totals[:lower][::-1])[::-1], panels.before(totals[lower:]))
+        potential = starts[:, None] + slope @ panels.RUNNING
+        log_density, constants = potential + base, [math.nan, math.nan]
+        for k, beyond in outer.items():
+            far = self._far[k]
+            assert far
+            last = (int(beyond.argmax()) - 1, -1) if k else (int(beyond.argmin()), 0)  # the node at which it joins
+            constants[k] = float(log_density[last] - far.density(u[last]))
+            log_density[beyond] = np.nan_to_num(far.density(u[beyond]) + constants[k], nan=-1e300, neginf=-1e300)
+            signs[:, beyond], sizes[:, beyond] = np.nan_to_num(far.integrands(u[beyond]), nan=0, neginf=-np.inf)
+        errors = np.maximum(panels.roughness(slope) - 1e-14 * np.abs(totals), 0)
+        errors[broken.sum(axis=1) > 2] = np.inf
+        grid = Grid(self._axis, edges, x, log_jacobian, potential, log_density, signs, sizes, tuple(constants))
+        return grid, errors
+
+    def _before_overflow(self, edges: Floats, broken: Flags) -> Floats:
+        """Drops, on each side, the run of panels that is broken out to the last. At least one panel stays."""
+        lower = int(edges.searchsorted(0))
+        kept = []
+        for k, ends in enumerate((broken[:lower, 0], broken[lower:, -1][::-1])):
+            kept.append(max(len(ends) - int(np.append(ends, False).argmin()), 1))
+            if kept[k] < len(ends):
+                self._reach[k] = abs(edges[lower + (2 * k - 1) * kept[k]])
+        return edges[lower - kept[0] : lower + kept[1] + 1]
+
+    def _errors(self, grid: Grid, drift_errors: Floats) -> tuple[Floats, list[float]]:
+        """What each panel may add to the relative error of an integral, and what may lie beyond each end."""
+        demand, half, lower = self._demand, grid.half_widths, int(grid.edges.searchsorted(0))
+        levels = grid.log_density + demand.power * grid.log_sizes
+        if demand.finite or not len(levels):
+            levels = np.concatenate([levels, grid.log_density[None]])
+        levels = np.maximum(levels, -1e300)
+        tops = levels.max(axis=2)
+        heights = np.exp(levels - tops[..., None])
+        tops -= tops.max(axis=1, keepdims=True)
+        totals = ((heights @ panels.WEIGHTS) * np.exp(tops)) @ half
+        shares = tops + np.log(half) - np.log(totals)[:, None]  # the log of a bound on each panel's part
+        if not demand.finite and not demand.functions:
+            shares[:] = -np.inf
+        shares[levels.max(axis=(1, 2)) <= -1e300] = -np.inf  # a function that is zero
+        ends = [shares[:, k] + np.log(heights[:, k, k] / half[k] * (1e3 + abs(grid.edges[k]))) for k in (0, -1)]
+        if demand.power == 1:
+            heights[: len(grid.signs)] *= grid.signs
+        errors = (panels.roughness(heights) * self._weight(shares)).max(axis=0)
+
+        share = shares.max(axis=0)
+        if demand.deep:
+            errors[(np.ptp(grid.log_density, axis=1) > 8) & (share > _UNDERFLOW)] = 1.0
+        hidden = _hidden_peaks(grid.potential)
+        errors[(hidden > 0) & (self._weight(share + hidden) > 1e-15)] = 1.0
+        for k, outward in enumerate((slice(lower - 1, None, -1), slice(lower, None))):
+            hoped = share[outward] + hidden[outward] + np.cumsum(drift_errors[outward])
+            beyond = 0.0 if k in demand.to_end else np.minimum(np.fmax.accumulate(hoped[::-1])[::-1], 0)
+            errors[outward] += np.where(drift_errors[outward] > 0, drift_errors[outward] * self._weight(beyond), 0)
+        return errors, [float(self._weight(end.max())) for end in ends]
+
+    def _weight(self, log_share: Floats | float) -> Floats:
+        if self._demand.deep:
+            return np.where(log_share > _UNDERFLOW, np.exp(0.02 * log_share), 0)
+        result: Floats = np.exp(log_share)
+        return result
+
+
+def _hidden_peaks(potential: Floats) -> Floats:
+    """For each panel, how far the log density may rise between two nodes; 0 if it cannot rise by much."""
+    rises = np.diff(potential).ravel()
+    hidden = np.zeros(len(potential))
+    for k in np.flatnonzero((rises[:-1] > 0) & (rises[1:] <= 0) & (rises[:-1] - rises[1:] > 2)):
+        for panel in (k // (panels.COUNT - 1), (k + 1) // (panels.COUNT - 1)):
+            hidden[panel] = max(hidden[panel], 4 * (rises[k] - rises[k + 1]))
+    return hidden
