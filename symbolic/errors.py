@@ -1,5 +1,7 @@
-"""The user's mistakes in a formula. The public interface passes them on as ModelError."""
+"""The one error of this layer."""
+
+from lamperti import ModelError
 
 
-class FormulaError(ValueError):
-    """A formula that cannot be read or derived."""
+class FormulaError(ModelError):
+    """A mistake in a formula, or a derivation that cannot be done. Its text says what to change."""

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import cache
 from math import comb, factorial
+from typing import Any
 
 import sympy as sp
 
@@ -12,20 +13,25 @@ Drift = sp.Function("Drift")  # Drift(i): the i-th derivative of the drift at th
 Variance = sp.Function("Variance")  # likewise of sigma**2
 
 
-@cache
-def moment_coefficient(k: int, j: int) -> sp.Expr:
-    """The coefficient of dt**j in E[(X_dt - x0)**k], from the generator applied j times."""
-    if j == 0 or not 0 < k <= 2 * j:
-        return sp.Integer(k == j == 0)
-    terms = [
-        (
-            k * Drift(i) * moment_coefficient(k - 1 + i, j - 1)
-            + comb(k, 2) * Variance(i) * moment_coefficient(k - 2 + i, j - 1)
-        )
-        / factorial(i)
-        for i in range(2 * j)
-    ]
-    return sp.expand(sp.Add(*terms) / j)
+def increment_moments(
+    drift: Callable[[int], Any], variance: Callable[[int], Any], tidy: Callable[[Any], Any]
+) -> Callable[[int, int], Any]:
+    """From the i-th derivatives at the start: (k, j) -> the coefficient of dt**j in E[(X_dt - x0)**k]."""
+
+    @cache
+    def coefficient(k: int, j: int) -> Any:
+        if j == 0 or not 0 < k <= 2 * j:
+            return tidy(sp.Integer(k == j == 0))
+        total = tidy(sp.S.Zero)
+        for i in range(2 * j - k + 1):  # the generator, applied to the k-th power
+            total += drift(i) * coefficient(k - 1 + i, j - 1) * sp.Rational(k, j * factorial(i))
+            total += variance(i) * coefficient(k - 2 + i, j - 1) * sp.Rational(comb(k, 2), j * factorial(i))
+        return tidy(total)
+
+    return coefficient
+
+
+moment_coefficient = increment_moments(Drift, Variance, sp.expand)
 
 
 def at_start(

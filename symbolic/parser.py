@@ -33,10 +33,11 @@ class Formula:
     parameters: tuple[str, ...]  # in order of first appearance
 
 
-def parse(text: str) -> Formula:
+def parse(text: str, *, of_step: bool = False) -> Formula:
+    """A function `of_step` may use the names that are reserved for a step: x0, x1 and t."""
     if len(text) > MAX_LENGTH:
         raise FormulaError(f"{len(text):,} characters is over the limit of {MAX_LENGTH:,}; shorten the formula")
-    parser = _Parser(text)
+    parser = _Parser(text, {} if of_step else _RESERVED)
     expression = parser.sum()
     parser.close("")
     return Formula(expression, tuple(parser.parameters))
@@ -100,8 +101,8 @@ FUNCTIONS: dict[str, Callable[[sp.Expr], sp.Expr]] = {
 class _Parser:
     """Recursive descent with Python's precedence: sum, product, sign, power, atom."""
 
-    def __init__(self, text: str) -> None:
-        self.text = text
+    def __init__(self, text: str, reserved: dict[str, str]) -> None:
+        self.text, self.reserved = text, reserved
         self.tokens = tokenize(text)[::-1]
         self.parameters: dict[str, None] = {}
         self.depth = 0
@@ -163,8 +164,8 @@ class _Parser:
         return sp.Rational(repr(value))  # so that 0.1 is one tenth
 
     def name(self, token: Token) -> sp.Expr:
-        if token.text in _RESERVED:
-            raise self.error(token, _RESERVED[token.text])
+        if token.text in self.reserved:
+            raise self.error(token, self.reserved[token.text])
         if token.text in FUNCTIONS:
             raise self.error(token, f"{token.text} is a function; write {token.text}(...)")
         if token.text == "pi":

@@ -12,7 +12,9 @@ whose solution is f_k = M_k[G_k], where M_n[g] is the integral of u^(n-1) g(y0 +
 Since M_n[g]' = M_(n+1)[g'], no step divides by h: the series is as accurate at y = y0 as anywhere.
 """
 
+from collections.abc import Callable
 from functools import cache
+from typing import Any
 
 import sympy as sp
 
@@ -25,9 +27,21 @@ def log_coefficient(k: int) -> sp.Expr:
     """f_k, as a linear combination of M(n, g); each g is a Lambda(m) or a product of such M's."""
     if k == 1:
         return M(1, Lambda(0))
-    slopes = [_derivative(log_coefficient(i)) for i in range(1, k)]
-    source = _derivative(slopes[-1]) + sum(slopes[i] * slopes[k - 3 - i] for i in range(k - 2))
-    return _average(k, source / 2)
+    return _average(k, source([log_coefficient(i) for i in range(1, k)], _derivative))
+
+
+def source(lower: list[Any], derivative: Callable[[Any], Any]) -> Any:
+    """G_k, from f_1 to f_(k-1)."""
+    slopes = [derivative(f) for f in lower]
+    return sum((a * b for a, b in zip(slopes[:-1], slopes[-2::-1], strict=True)), derivative(slopes[-1])) / 2
+
+
+def exponential(f: list[sp.Expr], let: Callable[[str, sp.Expr], sp.Expr] = lambda _, value: value) -> list[sp.Expr]:
+    """c_j/j! from j = 0, the coefficients of the exponential of f_1 dt + f_2 dt**2 + ..."""
+    e = [sp.S.One]
+    for j in range(1, len(f) + 1):
+        e.append(let(f"e{j}", sp.Add(*(k * f[k - 1] * e[j - k] for k in range(1, j + 1))) / j))
+    return e
 
 
 def _derivative(expression: sp.Expr) -> sp.Expr:

@@ -8,6 +8,7 @@ from functools import cached_property
 import sympy as sp
 
 from lamperti.symbolic.diffusion import Diffusion
+from lamperti.symbolic.domain import Interval
 from lamperti.symbolic.errors import FormulaError
 from lamperti.symbolic.parser import X
 from lamperti.symbolic.primitives import log_ratio
@@ -46,7 +47,7 @@ class Step:
         self.mu, self.sigma = self.sheet.enter(model.drift, renamed), self.sheet.enter(model.diffusion, renamed)
         if self.sigma.is_Rational and self.sigma <= 0:
             raise FormulaError(f"the diffusion is {self.sigma}, but it must be positive")
-        self._lo, self._hi = (sp.Rational(end) if math.isfinite(end) else sp.S(end) for end in model.domain)
+        self._lo, self._hi = exact_ends(model.domain)
 
     def let(self, label: str, expression: sp.Expr) -> sp.Expr:
         """Name an expression; the generated code calls it `label`."""
@@ -96,6 +97,10 @@ class Step:
     @property
     def _ends(self) -> list[tuple[int, sp.Expr]]:
         return [(side, end) for side, end in ((1, self._lo), (-1, self._hi)) if end.is_finite]
+
+
+def exact_ends(domain: Interval) -> list[sp.Expr]:
+    return [sp.Rational(end) if math.isfinite(end) else sp.S(end) for end in domain]
 
 
 def derive(

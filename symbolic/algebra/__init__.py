@@ -1,0 +1,1 @@
+"""Fast, bounded algebra that knows nothing of diffusions: rational functions, power series, antiderivatives."""

@@ -1,0 +1,61 @@
+"""Polynomials in the derivatives of unknown functions."""
+
+import sympy as sp
+from sympy.core.function import AppliedUndef
+
+from lamperti.symbolic.algebra.ring import Element
+
+
+def is_jet(expression: sp.Expr) -> bool:
+    """Whether it is an unknown function, or a derivative of one."""
+    return isinstance(expression.expr if expression.is_Derivative else expression, AppliedUndef)
+
+
+def split_exact(polynomial: Element, x: sp.Symbol) -> tuple[Element, Element]:
+    """(p, rest), where the polynomial is dp/dx + rest, and rest is the same for all that differ by a derivative.
+
+    A term is integrated by parts while its highest derivative is linear in it and, once lowered, still the highest.
+    """
+    ring = polynomial.ring
+    exact = ring.enter(0)
+
+    def rank(atom: sp.Expr) -> tuple[int, str]:
+        if not is_jet(atom):
+            return -1, ""
+        counts = dict(atom.variable_count) if atom.is_Derivative else {}
+        return int(counts.pop(x, 0)), str((atom.expr if atom.is_Derivative else atom, counts))
+
+    while True:
+        step = ring.enter(0)
+        for powers, constant in polynomial.split(lambda atom: x in atom.free_symbols).items():
+            ranked = sorted(((rank(ring.atoms[i]), k, i) for i, k in powers), reverse=True)
+            if not ranked or ranked[0][0][0] < 1 or ranked[0][1] != 1:
+                continue
+            ((order, name), _, top), others = ranked[0], ranked[1:]
+            repeats = sum(k for place, k, _ in others if place == (order - 1, name))
+            if repeats != -1 and all((-1, "") < place <= (order - 1, name) for place, _, _ in others):
+                atom = ring.atoms[top]
+                lowered = atom.expr.diff(*((v, n - (v == x)) for v, n in atom.variable_count))
+                step += constant * ring.monomial(powers) / atom * lowered / (repeats + 1)
+        if not step:
+            return exact, polynomial
+        exact, polynomial = exact + step, polynomial - step.diff(x)
+
+
+def shorthand(expression: sp.Expr, x: sp.Symbol) -> sp.Expr:
+    """For reading: unknown functions of x lose their arguments, primes stand for d/dx, subscripts for the rest.
+
+    A function at true values, whose names end in _0, gets the subscript 0.
+    """
+
+    def short(jet: sp.Expr) -> sp.Expr:
+        function = jet.expr if jet.is_Derivative else jet
+        state, *rest = function.args
+        counts = dict(jet.variable_count) if jet.is_Derivative else {}
+        primes = "'" * counts.pop(state, 0)
+        marks = [str(v).removesuffix("_0") for v, n in counts.items() for _ in range(n)]
+        name = "_".join([function.func.__name__, *marks, *["0"] * any(str(v).endswith("_0") for v in rest)]) + primes
+        return sp.Symbol(name) if state == x else sp.Function(name)(state)
+
+    jets = {node for node in sp.preorder_traversal(expression) if is_jet(node) and node.free_symbols}
+    return expression.xreplace({jet: short(jet) for jet in jets})

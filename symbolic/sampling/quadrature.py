@@ -1,0 +1,196 @@
+"""Stationary means of a model whose parameters are numbers, to some twenty digits.
+
+The series' terms cancel heavily, and a comparison of formulas should leave no doubt, so this works in multiple
+precision: Gauss panels, laid outwards from the mode in a coordinate that maps the domain onto the line.
+"""
+
+import math
+from collections.abc import Iterator
+from functools import cache
+from typing import Any
+
+import numpy as np
+import sympy as sp
+from flint import arb, arb_mat, ctx, fmpq
+
+from lamperti.symbolic.errors import FormulaError
+from lamperti.symbolic.parser import X
+from lamperti.symbolic.sampling.notation import E, Resolvent
+from lamperti.symbolic.step import Z
+from lamperti.symbolic.theory.plain import PlainStep
+from lamperti.symbolic.theory.process import Process
+
+BITS = 192
+DIGITS = 40  # that sympy carries the results on with
+_NODES = 32
+_DEPTH, _STRIDE = 200, 8  # how far the log density falls in all, and in one panel
+_SMOOTH, _NEGLIGIBLE = 1e-24, 1e-14
+_MAX_PANELS = 600
+
+Values = Any  # an array of arb numbers, a row for each node and a column for each panel
+
+
+class NoMean(FormulaError):
+    """There is no stationary law, or a mean under it does not exist."""
+
+
+class Stationary:
+    def __init__(self, process: Process) -> None:
+        self._bits = BITS * (4 if any(end and math.isfinite(end) for end in process.domain) else 1)
+        self._state = PlainStep(process).state(Z)
+        jacobian = self._state.diff(Z)
+        self._formulas = (2 * process.drift / process.variance, jacobian, process.variance)
+        self._done: dict[sp.Expr, Values] = {}
+        self._means: dict[sp.Expr, arb] = {}
+        with ctx.workprec(self._bits):
+            start = self._mode()
+            left, right = list(self._panels(start, -1))[::-1], list(self._panels(start, 1))
+            z, self._dx, log_density, self._variance = (np.stack(part, axis=1) for part in zip(*left, *right, strict=True))
+            self._done[X] = _evaluate(self._state, {Z: z})
+            self._middle = len(left)
+            density = np.exp(log_density - max(log_density.flat))  # in z, per unit of the Gauss variable
+            self._density = density / self._integral(density)
+
+    def _local(self, z: Values) -> tuple[Values, Values, Values]:
+        """d/dz of the integral of 2 mu/sigma**2, dx/dz, and sigma**2."""
+        known = {Z: z, X: _evaluate(self._state, {Z: z})}
+        pull, jacobian, variance = (_evaluate(formula, known) + 0 * z for formula in self._formulas)
+        return pull * jacobian, jacobian, variance
+
+    def _slope(self, z: arb) -> arb:
+        """Of the log density of z."""
+        step = (1 + abs(z)) * arb(2) ** -70
+        pull, jacobian, variance = self._local(np.array([z, (z + step).mid()]))
+        return (pull[0] + (jacobian[1] * variance[0] / (jacobian[0] * variance[1])).log() / step).mid()
+
+    def _mode(self) -> arb:
+        near = arb(fmpq(1, 7))
+        side = 1 if self._slope(near) > 0 else -1
+        far = next((z for n in range(-3, 100) if side * self._slope(z := near + side * arb(2) ** n) < 0), None)
+        if far is None:
+            raise NoMean("the model has no stationary law at these values; check the sign of its mean reversion")
+        for _ in range(60):
+            middle = ((near + far) / 2).mid()
+            near, far = (near, middle) if side * self._slope(middle) < 0 else (middle, far)
+        return near
+
+    def _panels(self, edge: arb, side: int) -> Iterator[tuple[Values, ...]]:
+        """z, dx and the log density for each unit of the Gauss variable, and sigma**2."""
+        nodes, weights, running, tail = _rule(self._bits)
+        width, pulled, peak, count = arb(1), arb(0), None, 0
+        while count < _MAX_PANELS:
+            z = _midpoints(edge + (nodes + side) * width / 2)
+            pull, jacobian, variance = self._local(z)
+            rise = _times(running, pull) * width / 2
+            whole = weights.dot(pull) * width / 2
+            level = _midpoints(pulled + rise - (whole if side < 0 else 0) + np.log(jacobian / variance))
+            smooth = all(max(abs(_times(tail, f))) <= _SMOOTH * max(abs(f)) for f in (_midpoints(pull), _midpoints(1 / variance)) if any(f))
+            if not (all(v.is_finite() for v in level) and max(level) - min(level) < _STRIDE and (smooth or width < 1e-12)):
+                if (width := width / 2) < 1e-40:
+                    return
+                continue
+            yield z, jacobian * width / 2, level + (width / 2).log(), variance
+            peak = max(level) if peak is None else max(peak, *level)
+            edge, pulled, count = (edge + side * width).mid(), (pulled + side * whole).mid(), count + 1
+            if max(level) < peak - _DEPTH:
+                if any(side * self._slope(edge + side * width * 1.5**n) > 0 for n in range(40)):
+                    raise NoMean("the stationary density rises again beyond a deep valley: the model does not mix")
+                return
+            width *= 1.5
+
+    def _integral(self, values: Values, what: sp.Expr | None = None) -> arb:
+        weights = _rule(self._bits)[1]
+        sizes = weights.dot(abs(values))
+        if not max(sizes[0].mid(), sizes[-1].mid()) <= _NEGLIGIBLE * sizes.sum().mid():
+            subject = "the model has no stationary law" if what is None else f"the series needs {what}, which is infinite"
+            raise NoMean(f"{subject} at these values, or nearly so; " + ("check them" if what is None else "try a lower order"))
+        return weights.dot(values).sum().mid()
+
+    def _running(self, values: Values, start: int) -> Values:
+        """The integral from the left edge of a panel, summed outwards so that small values keep their digits."""
+        _, weights, running, _ = _rule(self._bits)
+        totals = weights.dot(values)
+        before = np.concatenate([-np.cumsum(totals[:start][::-1])[::-1], [arb(0)], np.cumsum(totals[start:])])
+        return _times(running, values) + before[:-1]
+
+    def values(self, f: sp.Expr) -> Values:
+        for integral in f.atoms(sp.Integral) - set(self._done):  # from any point: only centred functions meet it
+            integrand = integral.function.subs(integral.variables[0], X)
+            self._done[integral] = self._running(self.values(integrand) * self._dx, self._middle)
+        with ctx.workprec(self._bits):
+            return _evaluate(f, self._done)
+
+    def mean(self, f: sp.Expr) -> arb:
+        if f not in self._means:
+            with ctx.workprec(self._bits):
+                self._means[f] = self._integral(self.values(f) * self._density, E(f))
+        return self._means[f]
+
+    def flux(self, terms: dict[sp.Expr, arb]) -> Values:
+        """The integral of (f - E f) pi up to each point, for a sum f of numbers times functions."""
+        with ctx.workprec(self._bits):
+            centred = sum((self.values(f) - self.mean(f)) * weight for f, weight in terms.items()) * self._density
+            from_left, from_right = self._running(centred, 0), self._running(centred, centred.shape[1])
+            return np.hstack([from_left[:, : self._middle], from_right[:, self._middle :]])
+
+    def resolvent(self, first: Values, second: Values) -> arb:
+        """From two fluxes."""
+        with ctx.workprec(self._bits):
+            integrand = 2 * first * second * self._dx**2 / (self._variance * self._density)
+            return self._integral(integrand, sp.Symbol("a sum of autocovariances"))
+
+    def __call__(self, expression: sp.Expr) -> sp.Expr:
+        """With numbers for its means."""
+
+        def number(node: sp.Expr) -> sp.Expr:
+            if node.func is E:
+                return as_float(self.mean(*node.args))
+            return as_float(self.resolvent(*(self.flux({f: arb(1)}) for f in node.args)))
+
+        return expression.replace(lambda node: node.func in (E, Resolvent), number)
+
+
+def as_float(number: arb) -> sp.Float:
+    mantissa, exponent = number.mid().man_exp()
+    return sp.Float(int(mantissa), DIGITS) * sp.Float(2, DIGITS) ** int(exponent)
+
+
+def as_fraction(number: sp.Expr) -> fmpq:
+    exact = number if number.is_Rational else sp.Rational(number.evalf(DIGITS))
+    return fmpq(exact.p, exact.q)
+
+
+def _evaluate(f: sp.Expr, known: dict[sp.Expr, Values]) -> Values:
+    if f not in known:
+        if f.is_number:
+            return arb(as_fraction(f))
+        if f.is_Pow and f.exp.is_Integer:
+            known[f] = _evaluate(f.base, known) ** int(f.exp)
+        elif f.is_Add or f.is_Mul or f.is_Pow:
+            first, *rest = (_evaluate(argument, known) for argument in f.args)
+            return sum(rest, first) if f.is_Add else math.prod(rest, start=first) if f.is_Mul else first ** rest[0]
+        else:
+            name = {sp.Abs: "__abs__", sp.sign: "sgn"}.get(f.func, type(f).__name__)
+            known[f] = np.frompyfunc(getattr(arb, name), 1, 1)(_evaluate(f.args[0], known))
+    return known[f]
+
+
+_midpoints = np.frompyfunc(arb.mid, 1, 1)
+
+
+def _times(matrix: arb_mat, values: Values) -> Values:
+    product = matrix * arb_mat(values.reshape(_NODES, -1).tolist())
+    return _midpoints(np.array(product.tolist(), dtype=object).reshape(-1, *values.shape[1:]))
+
+
+@cache
+def _rule(bits: int) -> tuple[Values, Values, arb_mat, arb_mat]:
+    """On (-1, 1): nodes, weights, and the maps from values to running integrals and to the last Legendre terms."""
+    nodes, weights = zip(*(arb.legendre_p_root(_NODES, k, weight=True) for k in reversed(range(_NODES))), strict=True)
+    legendre = [[node.legendre_p(n) for node in nodes] for n in range(_NODES + 1)]
+    analysis = [[(n + 0.5) * w * p for w, p in zip(weights, legendre[n], strict=True)] for n in range(_NODES)]
+    integrals = [
+        [(legendre[n + 1][i] - legendre[n - 1][i]) / (2 * n + 1) if n else node + 1 for n in range(_NODES)]
+        for i, node in enumerate(nodes)
+    ]
+    return np.array(nodes), np.array(weights), arb_mat(integrals) * arb_mat(analysis), arb_mat(analysis[-2:])

@@ -1,0 +1,145 @@
+"""The generator and what is built from it: Jeong and Park's A and B, Aït-Sahalia and Mykland's Gamma."""
+
+import itertools
+from collections.abc import Mapping
+
+import sympy as sp
+
+from lamperti.symbolic.algebra.power_series import Series
+from lamperti.symbolic.algebra.ring import Element, Ring
+from lamperti.symbolic.algebra.taylor import LOG_R
+from lamperti.symbolic.errors import FormulaError
+from lamperti.symbolic.parser import X
+from lamperti.symbolic.step import X0, X1
+from lamperti.symbolic.theory.process import Process, T
+from lamperti.symbolic.theory.small_time import SmallTime, U
+
+EPSILON, DELTA = sp.symbols("epsilon Delta_0")  # an interval is epsilon times Delta_0
+
+_WEIGHTS = {"A": 2, "B": 1, "t": 2, "y": 1}  # in powers of sqrt(t)
+_D, _ROOT = sp.Dummy("d"), sp.Dummy("root")
+_DEEPEST_POLE = 8  # in sqrt(t)
+
+
+def ring_for(process: Process, *formulas: sp.Expr) -> Ring:
+    """For results that are read: the model's divisors stay whole, at whichever state they stand."""
+    own = (formula.subs(X, state) for formula in (process.drift, process.diffusion) for state in (X, X0, X1))
+    return Ring(*own, *formulas, sums="divisors")
+
+
+def generator(process: Process, f: sp.Expr, times: int) -> sp.Expr:
+    ring = ring_for(process, f)
+    result = ring.enter(f)
+    for _ in range(times):
+        result = process.generator(ring, result)
+    return result.collected(X)
+
+
+def apply(process: Process, word: str, f: Element) -> Element:
+    """The letters act from right to left, on a function of t, x0 and x1."""
+    for letter in reversed(word):
+        f = f.diff(X1) * process.diffusion.subs(X, X1) if letter == "B" else f.diff(T) + process.generator(f.ring, f, X1)
+    return f
+
+
+def gamma(process: Process, f: sp.Expr, path: Mapping[sp.Symbol, sp.Expr], times: int) -> sp.Expr:
+    """(3.12), where `path` gives each beta as a function of epsilon."""
+    ring = ring_for(process, f)
+    result = ring.enter(f)
+    for _ in range(times):
+        moved = ring.sum(result.diff(beta) * value.diff(EPSILON) for beta, value in path.items())
+        result = apply(process, "A", result) * DELTA + result.diff(EPSILON) + moved
+    return result.collected(X0, X1, T, EPSILON)
+
+
+def expectation(process: Process, f: sp.Expr, order: int, path: Mapping[sp.Symbol, sp.Expr]) -> dict[sp.Expr, Element]:
+    """E[f | x, Delta_0] through epsilon**order, by the power of epsilon. Unlike (3.13) it allows powers of 1/t."""
+    ring = Ring(process.drift, process.diffusion, f.xreplace({X0: X, X1: X}) if f.is_polynomial(X0, X1) else f)
+    step, size = SmallTime(process, ring), 2 * order + 1
+    small = {EPSILON: Series({2: ring.enter(1)})}
+    moving = {beta: step.expand(value, size + _DEEPEST_POLE, DELTA, small) for beta, value in path.items()}
+    series = step.expand(f, size, DELTA, small | moving)
+    atoms = (ring.atoms[i] for term in series.terms.values() for i in term.used())
+    if any(atom != U and atom.has(U) for atom in atoms) or any(
+        term.parts[1].degrees()[ring.index(U)] for term in series.terms.values()
+    ):
+        raise FormulaError(
+            "each term of f must be a polynomial in (x1 - x0)/sqrt(t) as the step shrinks, as a log density's is; "
+            "write f with no division by x1 - x0 and no other function of that ratio"
+        )
+    result = step.expectation(series, lambda j: DELTA**j)
+    return {
+        EPSILON ** sp.Rational(n, 2): term.replace_powers(LOG_R, lambda k: (sp.log(EPSILON) / 2) ** k)
+        for n, term in result.terms.items()
+    }
+
+
+class Diagonal:
+    """The limits of a function's derivatives as t goes to 0 at x1 = x0: Jeong and Park's f(0, x, x)."""
+
+    def __init__(self, process: Process, series: Series) -> None:
+        """`series` is the function's expansion by `SmallTime`, and `process` is the one whose A and B act."""
+        self._process = process
+        self._terms: dict[sp.Expr, Element] = {}
+        self._ring = None
+        for n, term in series.terms.items():
+            self._ring = term.ring
+            if any(atom != U and atom.has(U) for atom in map(term.ring.atoms.__getitem__, term.used())):
+                term = _near_zero(term, series.order, process)
+            for k, part in term.coefficients(U).items():
+                for logs, coefficient in part.coefficients(LOG_R).items():
+                    self._terms[_D**k * T ** sp.Rational(n - k, 2) * (sp.log(T) / 2) ** logs] = coefficient
+
+    def __call__(self, word: str) -> sp.Expr:
+        """The letters are A, B, and t and y for plain derivatives. An infinite limit is zoo."""
+        return sp.zoo if (value := self.element(word)) is None else value.collected(X) if value else sp.S.Zero
+
+    def element(self, word: str) -> Element | None:
+        ring = self._ring or Ring()
+        by_time: dict[sp.Expr, Element] = {}
+        for shape, coefficient in self._terms.items():
+            for term in sp.Add.make_args(self._acted(word, shape)):
+                weight, time = term.as_independent(T, as_Add=False)
+                by_time[time] = coefficient * weight + by_time.get(time, 0)
+        if any(not part.vanishes() and sp.limit(time, T, 0, "+").is_infinite for time, part in by_time.items()):
+            return None
+        return by_time.get(sp.S.One, ring.enter(0))
+
+    def _acted(self, word: str, shape: sp.Expr) -> sp.Expr:
+        if shape.as_coeff_exponent(_D)[1] < 0:
+            return 1 / T
+        drift, diffusion = sp.Function("_drift")(_D), sp.Function("_diffusion")(_D)
+        for letter in reversed(word):
+            slope = shape.diff(_D)
+            if letter == "A":
+                shape = shape.diff(T) + drift * slope + diffusion**2 * slope.diff(_D) / 2
+            else:
+                shape = {"B": diffusion * slope, "y": slope, "t": shape.diff(T)}[letter]
+        jets = {
+            unknown.diff(_D, k): formula.diff(X, k)
+            for unknown, formula in ((drift, self._process.drift), (diffusion, self._process.diffusion))
+            for k in range(weight(word))
+        }
+        return sp.Add(*(term.xreplace(jets).xreplace({_D: 0}) for term in sp.Add.make_args(sp.expand(shape))))
+
+
+def _near_zero(term: Element, order: int, process: Process) -> Element:
+    """A coefficient that is no polynomial in u, such as log(1 + u**2), by its Taylor series at u = 0."""
+    ring = term.ring
+    series = SmallTime(process, ring).expand(term.expression, order + 1, more={U: Series({1: ring.enter(1)})})
+    return ring.sum(part * U**k for k, part in series.terms.items())
+
+
+def weight(word: str) -> int:
+    return sum(_WEIGHTS[letter] for letter in word)
+
+
+def diagonal(process: Process, f: sp.Expr, order: int) -> Diagonal:
+    """For words up to this weight."""
+    return Diagonal(process, SmallTime(process, Ring(process.drift, process.diffusion, f)).expand(f, order + 1))
+
+
+def words(order: int) -> list[str]:
+    """Those of A and B whose iterated integral is of order sqrt(t)**order or larger."""
+    every = ("".join(letters) for n in range(order + 1) for letters in itertools.product("AB", repeat=n))
+    return sorted((word for word in every if weight(word) <= order), key=weight)

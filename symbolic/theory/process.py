@@ -1,0 +1,136 @@
+"""A diffusion as the workbench sees it: two evaluated expressions, which may hold unknown functions."""
+
+from __future__ import annotations
+
+import math
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import sympy as sp
+
+from lamperti.symbolic.algebra.antiderivative import antiderivative
+from lamperti.symbolic.algebra.jets import is_jet
+from lamperti.symbolic.algebra.ring import Element, Ring
+from lamperti.symbolic.domain import Interval
+from lamperti.symbolic.parser import X
+from lamperti.symbolic.step import X0, X1
+
+T = sp.Symbol("t")  # the length of a step
+LINE = (-math.inf, math.inf)
+
+MU, SIGMA = sp.Function("mu"), sp.Function("sigma")
+ALPHA, BETA = sp.symbols("alpha beta")
+
+
+@dataclass(frozen=True)
+class Process:
+    drift: sp.Expr
+    diffusion: sp.Expr
+    parameters: tuple[sp.Symbol, ...]
+    domain: Interval = LINE
+
+    @property
+    def variance(self) -> sp.Expr:
+        return self.diffusion**2
+
+    @cached_property
+    def is_generic(self) -> bool:
+        return bool(sp.Tuple(self.drift, self.diffusion).atoms(sp.core.function.AppliedUndef))
+
+    @cached_property
+    def drift_parameters(self) -> tuple[sp.Symbol, ...]:
+        """Jeong and Park's alpha. One that stands in both formulas is part of beta."""
+        return tuple(p for p in self.parameters if not self.diffusion.has(p))
+
+    @cached_property
+    def true_names(self) -> dict[sp.Symbol, sp.Symbol]:
+        """kappa_0 for the true value of kappa."""
+        suffix = "_0"
+        while any(sp.Symbol(p.name + suffix) in self.parameters for p in self.parameters):
+            suffix += "_0"
+        return {p: sp.Symbol(p.name + suffix) for p in self.parameters}
+
+    @cached_property
+    def true(self) -> Process:
+        return self.with_values(self.true_names)
+
+    def with_values(self, values: Mapping[sp.Symbol, sp.Expr]) -> Process:
+        drift, diffusion = (formula.subs(values, simultaneous=True) for formula in (self.drift, self.diffusion))
+        symbols = (s for p in self.parameters for s in sp.ordered(sp.S(values.get(p, p)).free_symbols))
+        return replace(self, drift=drift, diffusion=diffusion, parameters=tuple(dict.fromkeys(symbols)))
+
+    def generator(self, ring: Ring, f: Element, state: sp.Symbol = X) -> Element:
+        slope = f.diff(state)
+        return slope * self.drift.subs(X, state) + slope.diff(state) * self.variance.subs(X, state) / 2
+
+    def inside(self, share: float) -> sp.Rational:
+        """A point of the domain; it moves to the right as the share goes from 0 to 1."""
+        (lo, hi), odds = self.domain, share / (1 - share)
+        if math.isinf(lo):
+            point = 2 * share - 0.5 if math.isinf(hi) else hi - 1 / odds
+        else:
+            point = lo + odds if math.isinf(hi) else lo + share * (hi - lo)
+        return sp.Rational(repr(point))
+
+    @cached_property
+    def base(self) -> sp.Rational:
+        """Where an integral that has no closed form starts."""
+        return next((sp.S(w) for w in (0, 1) if self.domain[0] < w < self.domain[1]), self.inside(0.5))
+
+    @cached_property
+    def _typical_state(self) -> sp.Rational:
+        points = [self.inside(share) for share in (0.4371, 0.9137, 0.0713)]
+        return next((x for x in points if _at_typical_values(self.diffusion, {X: x}).is_positive), points[0])
+
+    def sample(self, expression: sp.Expr) -> sp.Expr:
+        """The value at a state where sigma is positive, with a positive value for every other unknown."""
+        return _at_typical_values(expression, dict.fromkeys((X, X0, X1), self._typical_state))
+
+    def integral(self, integrand: sp.Expr, lower: sp.Expr | None, upper: sp.Expr) -> sp.Expr:
+        """Over x, in closed form if one is found. With no lower limit, the constant is whatever reads best."""
+        if (found := antiderivative(integrand, X, self.sample)) is not None:
+            return found.subs(X, upper) - (0 if lower is None else found.subs(X, lower))
+        return self.unevaluated(integrand, self.base if lower is None else lower, upper)
+
+    def unevaluated(self, integrand: sp.Expr, lower: sp.Expr, upper: sp.Expr) -> sp.Expr:
+        variable = next(w for n in range(1, 99) if not integrand.has(w := sp.Symbol("w" * n)))
+        constant, shape = integrand.as_independent(X, as_Add=False)
+        return constant * sp.Integral(shape.subs(X, variable), (variable, lower, upper))
+
+
+GENERIC = Process(MU(X, ALPHA), SIGMA(X, BETA), (ALPHA, BETA))
+
+
+def unknowns(expression: sp.Expr) -> list[sp.Expr]:
+    """The free symbols, and the unknown functions and their derivatives."""
+    jets = filter(is_jet, expression.atoms(sp.Derivative, sp.core.function.AppliedUndef))
+    return list(sp.ordered({*expression.free_symbols, *jets}))
+
+
+def _at_typical_values(expression: sp.Expr, given: Mapping[sp.Expr, sp.Expr]) -> sp.Expr:
+    values = {
+        unknown: given.get(unknown, sp.Rational(600 + zlib.crc32(str(unknown).encode()) % 797, 997))
+        for unknown in unknowns(expression)
+    }
+    return expression.xreplace({unknown: sp.Float(value, 30) for unknown, value in values.items()}).evalf(30)
+
+
+def specialise(generic: sp.Expr, functions: Mapping[sp.Expr, sp.Expr]) -> sp.Expr:
+    """With formulas in x for unknown functions of x, at whatever state these stand and in their derivatives too."""
+    ring = Ring(*functions.values(), sums="all")
+
+    def value(jet: sp.Expr) -> sp.Expr:
+        function, counts = (jet.expr, jet.variable_count) if jet.is_Derivative else (jet, ())
+        state = function.args[0]
+        if (formula := functions.get(function.func(X, *function.args[1:]))) is None:
+            return jet
+        element = ring.enter(formula)
+        for variable, count in counts:
+            for _ in range(count):
+                element = element.diff(X if variable == state else variable)
+        return (element.expression if counts else formula).subs(X, state)
+
+    jets = filter(is_jet, generic.atoms(sp.Derivative, sp.core.function.AppliedUndef))
+    return generic.xreplace({jet: value(jet) for jet in jets})
