@@ -125,4 +125,9 @@ def closed_form(x0, x1, dt, s, p0, p1, p2):
     return require(sigma, log(rate) + bessel + index * gap - rate * distance**2)
 
 
+def affine_form(p0, p1, p2):
+    """k, e, a, b and c, where Y = X**k (log X for k = 0) follows dY = (a + b Y) dt + sqrt(c Y**e) dW."""
+    return 1.0, 1.0, p0 * p1, -p0, p2**2
+
+
 __getattr__ = numba_functions(globals())

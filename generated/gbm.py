@@ -93,4 +93,9 @@ def closed_form(x0, x1, dt, s, p0, p1):
     return require(sigma, -0.5 * log(6.283185307179586 * variance) - log(x1) - 0.5 / variance * surprise**2)
 
 
+def affine_form(p0, p1):
+    """k, e, a, b and c, where Y = X**k (log X for k = 0) follows dY = (a + b Y) dt + sqrt(c Y**e) dW."""
+    return 0.0, 0.0, p0 - 0.5 * p1**2, 0.0, p1**2
+
+
 __getattr__ = numba_functions(globals())

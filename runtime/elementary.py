@@ -100,19 +100,23 @@ def expm1(x: Vector) -> Vector:
 
 def log(x: Vector) -> Vector:
     subnormal = x < 2.0**-1022
-    bits = subnormal.select(x * 2.0**54, x).reinterpret()
+    result = log_of_normal(subnormal.select(x * 2.0**54, x), subnormal.select(_ROUNDER + _BIAS + 54, _ROUNDER + _BIAS))
+    special = (x > 0.0).select(x, x.compare("==", 0.0).select(-math.inf, math.nan))
+    return ((x > 0.0) & (x < math.inf)).select(result, special)
+
+
+def log_of_normal(x: Vector, bias: Vector | float = _ROUNDER + _BIAS) -> Vector:
+    """For x that is positive, finite and not subnormal."""
+    bits = x.reinterpret()
     # x = 2**k (1 + f), with 1 + f between sqrt(1/2) and sqrt(2).
     biased = (bits + (x.lanes.constant(1.0).reinterpret() - x.lanes.constant(0.5**0.5).reinterpret())) >> 52
     f = (bits - ((biased - _BIAS) << _MANTISSA_BITS)).reinterpret() - 1.0
-    k = (biased | x.lanes.constant(_ROUNDER).reinterpret()).reinterpret()
-    k = k - subnormal.select(_ROUNDER + _BIAS + 54, _ROUNDER + _BIAS)
+    k = (biased | x.lanes.constant(_ROUNDER).reinterpret()).reinterpret() - bias
     # log(1 + f) = 2 atanh(s) = 2s + s*tail, and 2s = f - s*f keeps the leading term exact.
     s = f / (f + 2.0)
     tail = _polynomial(s * s, _economised(_log_series, 0.0, 0.02944, 6)) * (s * s)
     high, low = _split(_LOG_2, 2, 40)
-    result = k * high + (f + (s * (tail - f) + k * low))
-    special = (x > 0.0).select(x, x.compare("==", 0.0).select(-math.inf, math.nan))
-    return ((x > 0.0) & (x < math.inf)).select(result, special)
+    return k * high + (f + (s * (tail - f) + k * low))
 
 
 def log1p(x: Vector) -> Vector:
@@ -121,15 +125,20 @@ def log1p(x: Vector) -> Vector:
     return log(rounded) + (abs(lost) < 1.0).select(lost, 0.0)
 
 
+def sin_and_cos(r: Vector) -> tuple[Vector, Vector]:
+    """For r within pi/4 of zero."""
+    square = r * r
+    sine = _polynomial(square, _economised(_sin_series, 0.0, 0.617, 6)) * square * r + r
+    return sine, _polynomial(square, _economised(_cos_series, 0.0, 0.617, 6)) * square + 1.0
+
+
 def _sine(x: Vector, quarter_turns: int, name: str) -> Vector:
     """sin(x + quarter_turns * pi/2)."""
     rounded = x * float(1 / _HALF_PI) + _ROUNDER
     r = x
     for part in _split(_HALF_PI, 4, 32):
         r = r - (rounded - _ROUNDER) * part
-    square = r * r
-    sine = _polynomial(square, _economised(_sin_series, 0.0, 0.617, 6)) * square * r + r
-    cosine = _polynomial(square, _economised(_cos_series, 0.0, 0.617, 6)) * square + 1.0
+    sine, cosine = sin_and_cos(r)
     quadrant = rounded.reinterpret() + quarter_turns
     result = (((quadrant & 1) > 0).select(cosine, sine).reinterpret() ^ ((quadrant & 2) << 62)).reinterpret()
     return x.lanes.patch(abs(x) > 2.0**20, result, lambda: from_libm(name, x))

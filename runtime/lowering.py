@@ -17,7 +17,7 @@ MAX_OPERATIONS = 120_000  # each may take 40 bytes of the calling thread's stack
 _MANY = 40
 _BYTES = ir.IntType(8).as_pointer()
 
-_INSTRUCTIONS: dict[str, Callable[..., Vector]] = {
+INSTRUCTIONS: dict[str, Callable[..., Vector]] = {
     "add": operator.add,
     "subtract": operator.sub,
     "multiply": operator.mul,
@@ -56,7 +56,7 @@ class Lowering:
             elif value.op == "parameter":
                 self._fixed[value] = lanes.broadcast(lanes.item(parameters, int(value.number)))
             elif not value.varies & (STEP | NODE):
-                self._fixed[value] = _INSTRUCTIONS[value.op](*(self._fixed[arg] for arg in value.args))
+                self._fixed[value] = INSTRUCTIONS[value.op](*(self._fixed[arg] for arg in value.args))
 
         # If the steps use many of those, they wait as scalars: as vectors they would crowd the first-level cache.
         used = [arg for value in self._per_step for arg in value.args if arg.varies and arg in self._fixed]
@@ -100,7 +100,7 @@ class Lowering:
         for phase in range(self.passes + 1):
             for value in self._per_step:
                 if value.phase == phase and not value.varies & NODE and value.op != "mean":
-                    known[value] = _INSTRUCTIONS[value.op](*(self._recall(arg, known) for arg in value.args))
+                    known[value] = INSTRUCTIONS[value.op](*(self._recall(arg, known) for arg in value.args))
             if phase < self.passes:
                 known.update(self._pass(phase, known, level))
         return [known[output] for output in self._outputs]
@@ -131,7 +131,7 @@ class Lowering:
                     if value.op == "mean":
                         sums[value] = weight * arguments[0] + sums[value]
                     else:
-                        here[value] = _INSTRUCTIONS[value.op](*arguments)
+                        here[value] = INSTRUCTIONS[value.op](*arguments)
                 if value in self._slots:
                     lanes.store(here[value], row, self._slots[value] * lanes.count)
             return list(sums.values())

@@ -127,6 +127,19 @@ class Lanes:
     def store(self, vector: Vector, pointer: ir.Value, index: ir.Value | int) -> None:
         self.builder.store(vector.value, self._vector_at(pointer, index), align=8)
 
+    def gather(self, pointer: ir.Value, indices: Vector) -> Vector:
+        """Lane by lane, which is no slower than the processors' own instruction."""
+        result = ir.Constant(ir.VectorType(pointer.type.pointee, self.count), ir.Undefined)
+        for lane in map(_INT32, range(self.count)):
+            item = self.item(pointer, self.builder.extract_element(indices.value, lane))
+            result = self.builder.insert_element(result, item, lane)
+        return Vector(self, result)
+
+    def scatter(self, vector: Vector, pointer: ir.Value, indices: Vector) -> None:
+        for lane in map(_INT32, range(self.count)):
+            item, index = (self.builder.extract_element(part.value, lane) for part in (vector, indices))
+            self.builder.store(item, self.offset(pointer, index))
+
     def _vector_at(self, pointer: ir.Value, index: ir.Value | int) -> ir.Value:
         vector = ir.VectorType(pointer.type.pointee, self.count)
         return self.builder.bitcast(self.offset(pointer, index), vector.as_pointer())

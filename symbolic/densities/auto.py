@@ -2,7 +2,7 @@
 
 import sympy as sp
 
-from lamperti.symbolic.densities.exact import closed_form
+from lamperti.symbolic.densities.exact import affine_form, closed_form
 from lamperti.symbolic.densities.hermite import log_density
 from lamperti.symbolic.parser import X
 from lamperti.symbolic.primitives import require
@@ -21,4 +21,4 @@ def generator(step: Step, order: int) -> tuple[sp.Expr, ...]:
     return require(sheet.at(step.sigma, point), sheet.at(a, point)), sheet.at(b, point), sheet.at(step.jacobian, point)
 
 
-HELPERS = {next_terms: (X, DT), obstacles: STEP, generator: (Z,), closed_form: STEP}
+HELPERS = {next_terms: (X, DT), obstacles: STEP, generator: (Z,), closed_form: STEP, affine_form: ()}

@@ -24,6 +24,18 @@ def log_density(step: Step, order: int) -> sp.Expr:
 
 def closed_form(step: Step, order: int) -> sp.Expr | None:
     """The exact log density."""
+    if (form := affine_form(step, order)) is None:
+        return None
+    k, root, a, b, c = form
+    if k == 1 and not root:
+        growth = step.let("growth", DT * b)
+        return gaussian(step, DT * step.start("mu", step.mu) * phi1(growth), DT * c * phi1(2 * growth))
+    result = _square_root(step, k, a, b, c) if root else _log_normal(step, a, b, c)
+    return require(step.start("sigma", step.sigma), result)
+
+
+def affine_form(step: Step, order: int) -> tuple[sp.Expr, ...] | None:
+    """k, e, a, b and c, where Y = X**k (log X for k = 0) follows dY = (a + b Y) dt + sqrt(c Y**e) dW."""
     sheet = step.sheet
     drift, variance = as_powers(sheet, step.mu), as_powers(sheet, sheet.product(step.sigma, step.sigma))
     if drift is None or variance is None or len(variance) != 1:
@@ -34,18 +46,15 @@ def closed_form(step: Step, order: int) -> sp.Expr | None:
         return drift.get((exponent, logs), sp.S.Zero)
 
     if step.domain == (-math.inf, math.inf) and (n, logs) == (0, 0) and set(drift) <= {(0, 0), (1, 0)}:
-        growth = step.let("growth", DT * part(1))
-        return gaussian(step, DT * step.start("mu", step.mu) * phi1(growth), DT * c * phi1(2 * growth))
+        return sp.S.One, sp.S.Zero, part(0), part(1), c
     if step.domain != (0, math.inf) or logs:
         return None
     if n == 2 and set(drift) <= {(1, 0), (1, 1)}:
-        result = _log_normal(step, part(1) - c / 2, part(1, 1), c)
-    elif n != 2 and set(drift) <= {(n - 1, 0), (1, 0)}:
+        return sp.S.Zero, sp.S.Zero, part(1) - c / 2, part(1, 1), c
+    if n != 2 and set(drift) <= {(n - 1, 0), (1, 0)}:
         k = 2 - n  # by Ito's formula, x**k is a square-root process
-        result = _square_root(step, k, k * (part(n - 1) + (k - 1) * c / 2), k * part(1), k**2 * c)
-    else:
-        return None
-    return require(step.start("sigma", step.sigma), result)
+        return k, sp.S.One, k * (part(n - 1) + (k - 1) * c / 2), k * part(1), k**2 * c
+    return None
 
 
 def _log_normal(step: Step, a: sp.Expr, b: sp.Expr, c: sp.Expr) -> sp.Expr:

@@ -1,0 +1,132 @@
+"""The scheme for any model: a Taylor step in y = int dx/sigma, as long as the formulas near the path allow.
+
+With dY = nu dt + dW, the step is the mean of Y's increment given W's, with its variance put right, through h**2;
+a series carries it back to x. It has weak order 2. Its length is chosen before the noise is drawn, so the choice
+biases nothing.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from lamperti.runtime.compiled import Compiled
+from lamperti.runtime.derivatives import differentiate
+from lamperti.runtime.graph import STEP, Number, Value, ordered
+from lamperti.runtime.maths import size, sqrt, where
+from lamperti.runtime.paths.kernel import Scheme, Walk
+from lamperti.runtime.paths.layer import jump
+
+_FRACTION = 0.04  # of the shortest local time scale, for one sub-step
+_NOISE = 0.7  # weight of the time scale on which noise alone changes the formulas
+_KINK = 100.0  # sub-steps near a kink are at most this much shorter than they would be without it
+_FIRST = 2.0**-8  # of an interval, for a path's first sub-step
+_GROWTH = 2.0  # from one sub-step to the next at most, so that a flat spot in a formula misleads nothing
+
+
+def slope(walk: Walk, function: Number) -> Value:
+    return differentiate([walk.graph.constant(function)], walk.x)[0]
+
+
+def larger(a: Number, b: Number) -> Number:
+    return where(b - a, b, a)
+
+
+@dataclass(frozen=True)
+class Local:
+    """The model at the path's state. Primes are in y."""
+
+    walk: Walk
+    mu: Value
+    sigma: Value
+    nu: tuple[Value, Value, Value]  # nu, nu', nu''
+    bends: tuple[Value, Value, Value]  # sigma**(k - 1) times the k-th derivative of sigma in x
+
+    @classmethod
+    def of(cls, compiled: Compiled, walk: Walk, theta: Sequence[Value]) -> "Local":
+        mu, sigma = map(walk.graph.constant, compiled.formula("coefficients")(walk.x, *theta))
+        s1 = slope(walk, sigma)
+        s2, s3 = sigma * slope(walk, s1), sigma * sigma * slope(walk, slope(walk, s1))
+        ratio, pull = mu / sigma, slope(walk, mu)
+        change = pull - ratio * s1
+        curve = sigma * slope(walk, pull) - change * s1 - ratio * s2 - 0.5 * (s1 * s2 + s3)
+        return cls(walk, mu, sigma, (ratio - 0.5 * s1, change - 0.5 * s2, curve), (s1, s2, s3))
+
+    def step(self, h: Number, dw: Number) -> Number:
+        (nu, change, curve), (s1, s2, s3) = self.nu, self.bends
+        straight = nu * h + dw
+        dy = straight + h * (0.5 * change * straight + curve * (dw * dw + 0.5 * h) / 6)
+        dy = dy + (h * change) * (h * change) * dw * (5 / 24)
+        third, fourth = (s1 * s1 + s2) / 6, (s1 * (s1 * s1 + 4 * s2) + s3) / 24
+        return self.walk.x + self.sigma * dy * (1 + dy * (0.5 * s1 + dy * (third + dy * fourth)))
+
+    def closeness(self, distances: Sequence[Value]) -> tuple[Number, Number]:
+        """1/d**2, where d is the way in x over which some function in the formulas changes its character.
+
+        The derivatives at the state do not show what lies ahead: an end, a pole, a switch. The arguments of the
+        functions do. The second number is the same for kinks, which a path may cross.
+        """
+        walk, smooth, kinks = self.walk, dict[Value, Number](), dict[Value, Number]()
+        for value in ordered([self.mu, self.sigma]):
+            if not (value.args and value.varies & STEP):
+                continue
+            g = value.args[0] + 1 if value.op == "log1p" else value.args[0]
+            rate = slope(walk, g)
+            if value.op in ("abs", "sign"):
+                kinks[g] = (rate / g) ** 2
+            elif value.op in ("reciprocal", "sqrt", "log", "log1p") and (g.op, value.op) != ("abs", "reciprocal"):
+                smooth[g] = (rate / g) ** 2 + abs(slope(walk, rate) / g)
+            elif value.op in ("sin", "cos", "asin", "acos"):
+                smooth[value] = rate * rate / (1 if value.op in ("sin", "cos") else (1 - g * g) ** 2)
+            elif value.op in ("exp", "expm1", "atan") and not any(arg.op == "log" for arg in g.args):
+                smooth[value] = rate * rate / (1 + g * g / 9)
+        ends = sum((1 / distance) ** 2 for distance in distances)
+        return larger(sum(smooth.values()), ends), sum(kinks.values())
+
+    def pace(self, distances: Sequence[Value]) -> Number:
+        """The fourth power of the inverse of the shortest local time scale."""
+        (nu, change, curve), (s1, _, _) = self.nu, self.bends
+        smooth, kinks = self.closeness(distances)
+        variance = self.sigma * self.sigma
+        rate = abs(change) + _NOISE * larger(variance * smooth, s1 * s1)
+        if isinstance(kinks, Value):
+            most = _KINK * (rate + nu * nu * 0.1) + 0.2 / self.walk.interval
+            near = variance * kinks + sqrt(kinks) * size(self.mu) * 0.1
+            rate = rate + where(most - near, near, most)
+        square = rate * rate + abs(nu * curve) + self.mu * self.mu * smooth * 0.25
+        square = square + 0.25 * abs(variance * slope(self.walk, slope(self.walk, slope(self.walk, self.mu))))
+        # A drift that covers many standard deviations must be followed to a fraction of one.
+        return square * (square + rate * where(nu * nu - 1e10 * rate, 1e10 * rate, nu * nu))
+
+
+def substep(walk: Walk, pace: Number, fraction: Number) -> tuple[Number, Number, Number]:
+    """How far the remaining time is above one sub-step; that sub-step, if it is; and the memory for the next."""
+    first = (1 / (_FIRST * walk.interval)) ** 4
+    pace = larger(pace * (1 / walk.graph.constant(fraction)) ** 4, where(walk.memory + 0.5, walk.memory, first))
+    excess = pace * walk.remaining**4 - 1
+    return excess, where(excess - 15, 1 / sqrt(sqrt(pace)), 0.5 * walk.remaining), pace * _GROWTH**-4
+
+
+def adaptive(compiled: Compiled, walk: Walk, ends: tuple[tuple[int, bool], ...]) -> Scheme:
+    """`ends` holds the side of each finite end, and whether it reflects.
+
+    The numbers are the parameters; each end's place and nearest distance; and those of the layers.
+    """
+    local = Local.of(compiled, walk, walk.numbers(len(compiled.parameters)))
+    places = [walk.numbers(2) for _ in ends]
+    distances = [side * (walk.x - at) for (side, _), (at, _) in zip(ends, places, strict=True)]
+    excess, shorter, memory = substep(walk, local.pace(distances), _FRACTION)
+    for (_, reflects), distance in zip(ends, distances, strict=True):
+        excess = excess if reflects else where(distance, excess, 0.0)
+    elapsed: Number = walk.rarely(excess, shorter, walk.remaining)
+    x = local.step(elapsed, sqrt(elapsed) * walk.shock)
+
+    for (side, reflects), (at, nearest), distance in zip(ends, places, distances, strict=True):
+        beyond = side * (x - at)
+        if not reflects:
+            x = where(distance, where(nearest - size(beyond), at, where(-beyond, at - side * beyond, x)), at)
+            continue
+        x = where(nearest - beyond, at + side * larger(-beyond, nearest), x)
+        time, target = jump(walk, distance)
+        time = walk.rarely(excess, time, 0.0)
+        x = walk.rarely(time, where(walk.remaining - time, at + side * target, walk.x), x)
+        elapsed, memory = where(time, time, elapsed), where(time, 0.0, memory)
+    return Scheme(walk, x, elapsed, memory)

@@ -1,0 +1,191 @@
+"""Compiles a scheme into the loop that walks a pack of paths through their intervals."""
+
+import ctypes
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import count
+from typing import Any
+
+from llvmlite import ir
+
+from lamperti.runtime.graph import PARAMETER, STEP, Graph, Number, Value, fingerprint, ordered
+from lamperti.runtime.loops import new_kernel
+from lamperti.runtime.lowering import INSTRUCTIONS, Lowering
+from lamperti.runtime.machine import Kernel
+from lamperti.runtime.maths import log, power, where
+from lamperti.runtime.paths.streams import Stream
+from lamperti.runtime.vectors import DOUBLE, INDEX, Lanes, Vector
+
+WIDTH = 16  # paths in a pack: enough independent work to fill the wait for each sub-step's result
+MAX_SUBSTEPS = 2_000_000  # in one interval; a path that needs more fails
+_AHEAD = 8  # normals that are drawn at a time for each path
+
+_ARRAY = DOUBLE.as_pointer()
+_SIGNATURE = ir.FunctionType(INDEX, [_ARRAY, _ARRAY, INDEX.as_pointer(), _ARRAY, _ARRAY, _ARRAY, *[INDEX] * 4])
+
+
+class Walk:
+    """What a scheme is traced on. `number` and the draws give a new input at each call."""
+
+    def __init__(self, *, equal_steps: bool) -> None:
+        self.graph, self._numbers, self._slots = Graph(), count(), count(1)
+        self.x = self.graph.leaf("column", 0, STEP | PARAMETER)  # so that formulas can be differentiated in it
+        self.remaining, self.memory, own = (self.graph.leaf("column", k, STEP) for k in (1, 2, 3))
+        common = self.number()
+        self.interval = common if equal_steps else own
+        self.shock = self.graph.leaf("shock", 0, STEP)  # the one normal that every sub-step needs
+
+    def number(self) -> Value:
+        """The next of the numbers that are common to all paths."""
+        return self.graph.leaf("parameter", next(self._numbers), PARAMETER)
+
+    def numbers(self, size: int) -> list[Value]:
+        return [self.number() for _ in range(size)]
+
+    def uniform(self) -> Value:
+        return self.graph.leaf("uniform", next(self._slots), STEP)
+
+    def normal(self) -> Value:
+        return self.graph.leaf("normal", next(self._slots), STEP)
+
+    def gamma(self, shape: Number) -> Number:
+        """Of any positive shape, and scale 1."""
+        large = self.graph.apply("gamma", self.graph.leaf("slot", next(self._slots), STEP), shape + 1)
+        return large * power(self.uniform(), 1 / shape)
+
+    def exponential(self) -> Number:
+        return -log(self.uniform())
+
+    def rarely(self, condition: Number, value: Number, usual: Number) -> Value:
+        """As `where`, but the value is computed only if some path of the pack needs it."""
+        return self.graph.apply("rarely", condition, value, usual)
+
+    def lookup(self, position: Number, last: Number, offset: Number) -> Value:
+        """Interpolates in the part of the table that starts at `offset`. The position is held from 0 to `last`."""
+        return self.graph.apply("lookup", where(position, where(last - position, position, last), 0.0) + offset)
+
+
+@dataclass(frozen=True)
+class Scheme:
+    """One sub-step: the next state, the time it takes, a number kept for the next, and terms to add up.
+
+    Its kernel is called with (numbers, table, keys, starts, intervals, out, stride, n, first, last), and takes the
+    paths from `first` up to `last` through n intervals. Those of path i start at intervals[i*stride]. Row i of
+    `out` gets the sums if there are any, and otherwise the n + 1 states. A path that fails goes on as NaN, and
+    adds no more. The result counts such paths.
+    """
+
+    walk: Walk
+    x: Number
+    elapsed: Number
+    memory: Number = 0.0
+    terms: list[Value] = field(default_factory=list)
+
+    @cached_property
+    def outputs(self) -> list[Value]:
+        return [*map(self.walk.graph.constant, (self.x, self.elapsed, self.memory)), *self.terms]
+
+    @cached_property
+    def kernel(self) -> Kernel:
+        key = ("paths", fingerprint([*self.outputs, self.walk.interval]))
+        return Kernel(key, lambda: _Loop(self).module, *[ctypes.c_void_p] * 6, *[ctypes.c_int64] * 4)
+
+
+class _Loop:
+    def __init__(self, scheme: Scheme) -> None:
+        self._scheme, self._walk = scheme, scheme.walk
+        self._lanes, arguments = new_kernel(_SIGNATURE, WIDTH)
+        numbers, self._table, self._keys, self._starts, self._intervals, self._out = arguments[:6]
+        self._stride, self._n, first, self._last = arguments[6:]
+        lanes = self._lanes
+        values = ordered([*scheme.outputs, self._walk.interval])
+        self._branches = {value for value in values if value.op == "rarely"}
+        fixed = [value for value in values if not value.varies & STEP]
+        self._fixed = dict(zip(fixed, Lowering(lanes, fixed, [], numbers).steps({}, INDEX(0)), strict=True))
+        self._shocks = lanes.builder.alloca(DOUBLE, _AHEAD * WIDTH)
+        (failures,) = lanes.loop(first, self._last, WIDTH, [lanes.constant(0.0)], self._pack)
+        lanes.builder.ret(lanes.builder.fptosi(failures.reduce("fadd"), INDEX))
+        self.module = lanes.builder.module
+
+    def _pack(self, first: ir.Value, failures: Vector) -> list[Vector]:
+        lanes, builder, walk, terms = self._lanes, self._lanes.builder, self._walk, self._scheme.terms
+        n, last, zero = lanes.broadcast(self._n), lanes.broadcast(self._last), lanes.constant(0.0)
+        real = lanes.indices(first) < last
+        paths = real.select(lanes.indices(first), last - 1)  # spare lanes repeat the last path
+        keys, start = lanes.gather(self._keys, paths), lanes.gather(self._starts, paths)
+        rows, own = paths * (n + 1), paths * lanes.broadcast(self._stride)
+
+        def interval(done: Vector) -> Vector:
+            if walk.interval in self._fixed:
+                return self._fixed[walk.interval]
+            return lanes.gather(self._intervals, own + (done < n).select(done, n - 1))
+
+        def substep(
+            position: ir.Value, done: Vector, x: Vector, left: Vector, memory: Vector, tries: Vector, *sums: Vector
+        ) -> tuple[ir.Value, list[Any]]:
+            going, whole = done < n, interval(done)
+            remaining = going.select((left > 0.0).select(left, whole), 0.0)
+            known = {**self._fixed, walk.x: x, walk.remaining: remaining, walk.memory: memory, walk.interval: whole}
+            known[walk.shock] = self._shock(keys, position)
+            new, elapsed, memory, *added = self._emit(self._scheme.outputs, known, Stream(keys, position))
+            new = going.select(((abs(new) < float("inf")) & (tries < MAX_SUBSTEPS)).select(new, float("nan")), x)
+            sound = new.compare("==", new)
+            within = (elapsed < remaining) & sound
+            if not terms:
+                lanes.scatter(new, self._out, rows + going.select(done + 1, n))
+            sums = tuple(total + (going & sound).select(term, 0.0) for total, term in zip(sums, added, strict=True))
+            done = within.select(done, done + 1)
+            state = [done, new, within.select(remaining - elapsed, 0.0), memory, within.select(tries + 1.0, 0.0), *sums]
+            return (done < n).reduce("or"), [builder.add(position, INDEX(1)), *state]
+
+        if not terms:
+            lanes.scatter(start, self._out, rows)
+        state = [INDEX(0), lanes.constant(0, INDEX), start, zero, lanes.constant(-1.0), zero, *[zero] * len(terms)]
+        _, _, end, _, _, _, *sums = lanes.repeat(state, substep)
+        for k, total in enumerate(sums):
+            lanes.scatter(total, self._out, paths * len(sums) + k)
+        return [failures + (real & ~end.compare("==", end)).select(1.0, 0.0)]
+
+    def _shock(self, keys: Vector, position: ir.Value) -> Vector:
+        """Drawn several at a time, in a loop of their own whose turns do not wait for each other."""
+        lanes, builder = self._lanes, self._lanes.builder
+        place = builder.and_(position, INDEX(_AHEAD - 1))
+
+        def draw(k: ir.Value) -> list[Any]:
+            for offset, normal in enumerate(Stream(keys, builder.add(position, k)).normals(0)):
+                lanes.store(normal, self._shocks, builder.mul(builder.add(k, INDEX(offset)), INDEX(WIDTH)))
+            return []
+
+        with builder.if_then(builder.icmp_signed("==", place, INDEX(0))):
+            lanes.loop(INDEX(0), INDEX(_AHEAD), 2, [], draw)
+        return lanes.load(self._shocks, builder.mul(place, INDEX(WIDTH)))
+
+    def _emit(self, outputs: list[Value], known: dict[Value, Vector], stream: Stream) -> list[Vector]:
+        for value in ordered(outputs, {*known, *self._branches}):
+            if value in known or value.op == "slot":
+                continue
+            if value.op == "rarely":
+                known[value] = self._branch(value, known, stream)
+            elif value.op == "uniform":
+                known[value] = stream.uniform(int(value.number))
+            elif value.op == "normal":
+                known[value] = stream.normals(int(value.number))[0]
+            elif value.op == "gamma":
+                known[value] = stream.gamma(int(value.args[0].number), known[value.args[1]])
+            elif value.op == "lookup":
+                known[value] = _interpolate(self._lanes, self._table, known[value.args[0]])
+            else:
+                known[value] = INSTRUCTIONS[value.op](*(known[arg] for arg in value.args))
+        return [known[output] for output in outputs]
+
+    def _branch(self, value: Value, known: dict[Value, Vector], stream: Stream) -> Vector:
+        condition, rare, usual = value.args
+        needed, otherwise = self._emit([condition, usual], known, stream)
+        return self._lanes.patch(needed > 0.0, otherwise, lambda: self._emit([rare], dict(known), stream)[0])
+
+
+def _interpolate(lanes: Lanes, table: ir.Value, position: Vector) -> Vector:
+    rounded = position - 0.5 + 1.5 * 2.0**52
+    index = rounded.reinterpret() & 0xFFFFFFFF
+    below, above = lanes.gather(table, index), lanes.gather(table, index + 1)
+    return below + (above - below) * (position - (rounded - 1.5 * 2.0**52))

@@ -1,0 +1,76 @@
+"""Runs a scheme's kernel on many paths."""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+import numpy as np
+
+from lamperti.runtime.arrays import Floats
+from lamperti.runtime.compiled import Compiled
+from lamperti.runtime.evaluation import address
+from lamperti.runtime.paths import schemes
+from lamperti.runtime.paths.adaptive import adaptive
+from lamperti.runtime.paths.extent import finite_ends
+from lamperti.runtime.paths.kernel import WIDTH, Scheme, Walk
+from lamperti.runtime.paths.layer import layer_at
+from lamperti.runtime.paths.streams import Keys
+from lamperti.runtime.threads import run_parts, thread_count
+
+_STEPS_PER_CALL = 1 << 18  # between calls, Python can see an interrupt or a failure
+
+
+@lru_cache(maxsize=256)
+def _traced(make: Callable[..., Scheme], compiled: Compiled, equal_steps: bool, *options: Hashable) -> Scheme:
+    return make(compiled, Walk(equal_steps=equal_steps), *options)
+
+
+@dataclass(frozen=True)
+class Simulator:
+    """The scheme `make(compiled, walk, *options)`, with the values of its numbers and its table."""
+
+    compiled: Compiled
+    make: Callable[..., Scheme]
+    options: tuple[Hashable, ...]
+    numbers: Sequence[float]
+    table: Floats = field(default_factory=lambda: np.zeros(1))
+
+    @classmethod
+    def of(cls, compiled: Compiled, theta: Sequence[float], method: str, substeps: int, starts: Floats) -> "Simulator":
+        """`method` is "exact", "adaptive", "euler" or "milstein"."""
+        if method == "exact":
+            return cls(compiled, schemes.exact, (), theta)
+        if method != "adaptive":
+            return cls(compiled, schemes.classical, (method == "milstein",), [*theta, substeps])
+        ends = finite_ends(compiled, theta, starts.min(), starts.max())
+        width = ends[1].at - ends[0].at if len(ends) == 2 else np.inf
+        layers = [layer_at(compiled, theta, end, width) for end in ends]
+        numbers, table = [*theta, *(number for end in ends for number in (end.at, end.nearest))], np.zeros(0)
+        for layer in filter(None, layers):
+            numbers += layer.numbers(len(table))
+            table = np.append(table, layer.table)
+        kinds = tuple((end.side, layer is not None) for end, layer in zip(ends, layers, strict=True))
+        return cls(compiled, adaptive, (kinds,), numbers, np.append(table, [0.0, 0.0]))
+
+    def run(self, keys: Keys, starts: Floats, intervals: float | Floats, n: int, *, stop: bool = False) -> Floats | None:
+        """A row for each key. `intervals` is one number, n of them, or a row of n for each path.
+
+        If `stop`, the first path that fails ends the work, and the result is None.
+        """
+        steps = np.ascontiguousarray(intervals, dtype=float)
+        scheme = _traced(self.make, self.compiled, np.ndim(intervals) == 0, *self.options)
+        kernel, count = scheme.kernel.call, len(keys)
+        out, numbers = np.empty((count, len(scheme.terms) or n + 1)), np.array([steps.flat[0], *self.numbers])
+        arrays = (numbers, self.table, keys, np.array(np.broadcast_to(starts, count), dtype=float), steps, out)
+        arguments = (*map(address, arrays), n if steps.ndim == 2 else 0, n)
+        most, failures = WIDTH * max(_STEPS_PER_CALL // (WIDTH * n), 1), [0]
+
+        def work(first: int, last: int) -> None:
+            size = WIDTH  # the first pack goes alone, so that hopeless parameters are soon found out
+            while first < last and not (stop and any(failures)):
+                failures.append(kernel(*arguments, first, min(first + size, last)))
+                first, size = first + size, most
+
+        threads, packs = thread_count(count * n), -(-count // WIDTH)
+        run_parts(work, [min(packs * k // threads * WIDTH, count) for k in range(threads + 1)])
+        return None if stop and any(failures) else out
