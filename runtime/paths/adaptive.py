@@ -12,12 +12,12 @@ from lamperti.runtime.compiled import Compiled
 from lamperti.runtime.derivatives import differentiate
 from lamperti.runtime.graph import STEP, Number, Value, ordered
 from lamperti.runtime.maths import size, sqrt, where
+from lamperti.runtime.paths.ends import jump
 from lamperti.runtime.paths.kernel import Scheme, Walk
-from lamperti.runtime.paths.layer import jump
 
 _FRACTION = 0.04  # of the shortest local time scale, for one sub-step
 _NOISE = 0.7  # weight of the time scale on which noise alone changes the formulas
-_KINK = 100.0  # sub-steps near a kink are at most this much shorter than they would be without it
+_KINK = 30.0  # sub-steps near a kink are at most this much shorter than they would be without it
 _FIRST = 2.0**-8  # of an interval, for a path's first sub-step
 _GROWTH = 2.0  # from one sub-step to the next at most, so that a flat spot in a formula misleads nothing
 
@@ -70,14 +70,14 @@ class Local:
                 continue
             g = value.args[0] + 1 if value.op == "log1p" else value.args[0]
             rate = slope(walk, g)
-            if value.op in ("abs", "sign"):
+            if value.op == "abs":
                 kinks[g] = (rate / g) ** 2
             elif value.op in ("reciprocal", "sqrt", "log", "log1p") and (g.op, value.op) != ("abs", "reciprocal"):
                 smooth[g] = (rate / g) ** 2 + abs(slope(walk, rate) / g)
             elif value.op in ("sin", "cos", "asin", "acos"):
                 smooth[value] = rate * rate / (1 if value.op in ("sin", "cos") else (1 - g * g) ** 2)
             elif value.op in ("exp", "expm1", "atan") and not any(arg.op == "log" for arg in g.args):
-                smooth[value] = rate * rate / (1 + g * g / 9)
+                smooth[value] = rate * rate / (4 + g * g / 9)
         ends = sum((1 / distance) ** 2 for distance in distances)
         return larger(sum(smooth.values()), ends), sum(kinks.values())
 

@@ -9,15 +9,19 @@ import numpy as np
 from lamperti.runtime.arrays import Floats
 from lamperti.runtime.compiled import Compiled
 from lamperti.runtime.evaluation import address
+from lamperti.runtime.longrun.formulas import Process
 from lamperti.runtime.paths import schemes
 from lamperti.runtime.paths.adaptive import adaptive
-from lamperti.runtime.paths.extent import finite_ends
+from lamperti.runtime.paths.ends import finite_ends, layer_at
 from lamperti.runtime.paths.kernel import WIDTH, Scheme, Walk
-from lamperti.runtime.paths.layer import layer_at
 from lamperti.runtime.paths.streams import Keys
 from lamperti.runtime.threads import run_parts, thread_count
 
 _STEPS_PER_CALL = 1 << 18  # between calls, Python can see an interrupt or a failure
+
+
+class PathError(Exception):
+    """A path left the domain, or needed too many sub-steps."""
 
 
 @lru_cache(maxsize=256)
@@ -36,15 +40,16 @@ class Simulator:
     table: Floats = field(default_factory=lambda: np.zeros(1))
 
     @classmethod
-    def of(cls, compiled: Compiled, theta: Sequence[float], method: str, substeps: int, starts: Floats) -> "Simulator":
+    def of(cls, process: Process, method: str, substeps: int, starts: Floats) -> "Simulator":
         """`method` is "exact", "adaptive", "euler" or "milstein"."""
+        compiled, theta = process.formulas.compiled, process.theta
         if method == "exact":
             return cls(compiled, schemes.exact, (), theta)
         if method != "adaptive":
             return cls(compiled, schemes.classical, (method == "milstein",), [*theta, substeps])
-        ends = finite_ends(compiled, theta, starts.min(), starts.max())
+        ends = finite_ends(process, starts.min(), starts.max())
         width = ends[1].at - ends[0].at if len(ends) == 2 else np.inf
-        layers = [layer_at(compiled, theta, end, width) for end in ends]
+        layers = [layer_at(process, end, width) for end in ends]
         numbers, table = [*theta, *(number for end in ends for number in (end.at, end.nearest))], np.zeros(0)
         for layer in filter(None, layers):
             numbers += layer.numbers(len(table))
@@ -52,10 +57,10 @@ class Simulator:
         kinds = tuple((end.side, layer is not None) for end, layer in zip(ends, layers, strict=True))
         return cls(compiled, adaptive, (kinds,), numbers, np.append(table, [0.0, 0.0]))
 
-    def run(self, keys: Keys, starts: Floats, intervals: float | Floats, n: int, *, stop: bool = False) -> Floats | None:
+    def run(self, keys: Keys, starts: Floats, intervals: float | Floats, n: int, *, strict: bool = False) -> Floats:
         """A row for each key. `intervals` is one number, n of them, or a row of n for each path.
 
-        If `stop`, the first path that fails ends the work, and the result is None.
+        If `strict`, the first path that fails ends the work with PathError.
         """
         steps = np.ascontiguousarray(intervals, dtype=float)
         scheme = _traced(self.make, self.compiled, np.ndim(intervals) == 0, *self.options)
@@ -67,10 +72,12 @@ class Simulator:
 
         def work(first: int, last: int) -> None:
             size = WIDTH  # the first pack goes alone, so that hopeless parameters are soon found out
-            while first < last and not (stop and any(failures)):
+            while first < last and not (strict and any(failures)):
                 failures.append(kernel(*arguments, first, min(first + size, last)))
                 first, size = first + size, most
 
         threads, packs = thread_count(count * n), -(-count // WIDTH)
         run_parts(work, [min(packs * k // threads * WIDTH, count) for k in range(threads + 1)])
-        return None if stop and any(failures) else out
+        if strict and any(failures):
+            raise PathError
+        return out

@@ -1,0 +1,24 @@
+"""Reads seeds and counts as users give them."""
+
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from lamperti.runtime.errors import ModelError
+
+
+def read_seed(seed: Any, *purpose: int) -> int:
+    """64 bits from whatever NumPy takes for a seed; None draws new ones. Each purpose has its own."""
+    try:
+        bits = int(np.random.default_rng(seed).integers(2**64, dtype=np.uint64))
+    except (TypeError, ValueError):
+        raise ModelError(f"seed must be a whole number from 0, a NumPy generator or None, not {seed!r}") from None
+    return read_seed([bits, *purpose]) if purpose else bits
+
+
+def read_count(name: str, value: Any, least: int = 1, most: int = 2_000_000_000) -> int:
+    whole = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())
+    if isinstance(value, bool) or not whole or not least <= value <= most:
+        raise ModelError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}")
+    return int(value)
