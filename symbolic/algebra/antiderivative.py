@@ -8,6 +8,7 @@ from collections.abc import Callable
 import sympy as sp
 
 from lamperti.symbolic.algebra.budget import within
+from lamperti.symbolic.algebra.jets import jets_in
 from lamperti.symbolic.algebra.ring import Element, Ring
 
 _CALLS = 1_500_000  # for all the terms of one integrand
@@ -111,7 +112,7 @@ def _search(terms: list[sp.Expr], x: sp.Symbol, sample: Sample) -> dict[sp.Expr,
 
 def _by_sympy(term: sp.Expr, x: sp.Symbol, sample: Sample) -> sp.Expr | None:
     """Its answer counts only if it is elementary, real, free of cases and has the right derivative."""
-    if term.atoms(sp.core.function.AppliedUndef):
+    if jets_in(term):
         return None
     try:
         value = sp.integrate(term, x, conds="none", meijerg=False)

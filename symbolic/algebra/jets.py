@@ -11,6 +11,10 @@ def is_jet(expression: sp.Expr) -> bool:
     return isinstance(expression.expr if expression.is_Derivative else expression, AppliedUndef)
 
 
+def jets_in(expression: sp.Expr) -> list[sp.Expr]:
+    return list(filter(is_jet, expression.atoms(sp.Derivative, AppliedUndef)))
+
+
 def split_exact(polynomial: Element, x: sp.Symbol) -> tuple[Element, Element]:
     """(p, rest), where the polynomial is dp/dx + rest, and rest is the same for all that differ by a derivative.
 
@@ -40,22 +44,3 @@ def split_exact(polynomial: Element, x: sp.Symbol) -> tuple[Element, Element]:
         if not step:
             return exact, polynomial
         exact, polynomial = exact + step, polynomial - step.diff(x)
-
-
-def shorthand(expression: sp.Expr, x: sp.Symbol) -> sp.Expr:
-    """For reading: unknown functions of x lose their arguments, primes stand for d/dx, subscripts for the rest.
-
-    A function at true values, whose names end in _0, gets the subscript 0.
-    """
-
-    def short(jet: sp.Expr) -> sp.Expr:
-        function = jet.expr if jet.is_Derivative else jet
-        state, *rest = function.args
-        counts = dict(jet.variable_count) if jet.is_Derivative else {}
-        primes = "'" * counts.pop(state, 0)
-        marks = [str(v).removesuffix("_0") for v, n in counts.items() for _ in range(n)]
-        name = "_".join([function.func.__name__, *marks, *["0"] * any(str(v).endswith("_0") for v in rest)]) + primes
-        return sp.Symbol(name) if state == x else sp.Function(name)(state)
-
-    jets = {node for node in sp.preorder_traversal(expression) if is_jet(node) and node.free_symbols}
-    return expression.xreplace({jet: short(jet) for jet in jets})

@@ -18,6 +18,8 @@ from lamperti.symbolic.errors import FormulaError
 
 MAX_TERMS = 2_000_000  # in one polynomial
 _PRODUCTS_PER_TERM = 100  # a multiplication may take this many times the limit on terms
+_MAX_PRODUCTS = 300_000_000  # of two terms, in the life of a ring: some ten seconds
+_MAX_READ_TERMS = 50_000  # in a polynomial that is handed to sympy
 
 Monomial = tuple[tuple[int, int], ...]  # pairs of an atom's number and its power
 
@@ -87,7 +89,8 @@ class Element:
     __radd__, __rmul__ = __add__, __mul__
 
     def _times(self, left: Any, right: Any) -> Any:
-        if len(left) * len(right) > _PRODUCTS_PER_TERM * self.ring.limit:
+        self.ring.work += (products := len(left) * len(right))
+        if products > _PRODUCTS_PER_TERM * self.ring.limit or self.ring.work > _MAX_PRODUCTS:
             raise TooLarge(self.ring.limit)
         return left * right
 
@@ -171,6 +174,8 @@ class Element:
     @property
     def expression(self) -> sp.Expr:
         top, bottom = self.parts
+        if len(top) > _MAX_READ_TERMS:
+            raise TooLarge(_MAX_READ_TERMS)
         if len(bottom) > 1:
             return Element(self.ring, top).expression / Element(self.ring, bottom).expression
         return sp.Add(*(self.ring.monomial(powers, _rational(number)) for powers, number in self.terms()))
@@ -204,7 +209,7 @@ class Ring:
     def __init__(
         self, *formulas: sp.Expr, sums: Literal["none", "divisors", "all"] = "none", limit: int = MAX_TERMS
     ) -> None:
-        self.sums, self.limit = sums, limit
+        self.sums, self.limit, self.work = sums, limit, 0
         self.atoms: list[sp.Expr] = []
         self.relations: list[Element] = []
         self.context = flint.fmpq_mpoly_ctx.get(("v", 8))

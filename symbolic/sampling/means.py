@@ -22,14 +22,13 @@ _NOT_IDENTIFIED = "the estimated parameters are not identified: their informatio
 
 
 class Formulas:
-    def __init__(self, process: Process, constant: Callable[[sp.Expr], sp.Expr]) -> None:
-        """`constant` gives a value to each Moment and Mixed, or leaves it."""
+    def __init__(self, process: Process) -> None:
         self.bias: dict[sp.Expr, sp.Expr] = {}
-        self._normal, self._constant = NormalForm(process), constant
+        self._normal = NormalForm(process)
         self._ring = Ring(limit=_TIDY_TERMS)
 
     def value(self, expression: sp.Expr) -> sp.Expr:
-        return self._constant(expression).xreplace(self.bias)
+        return expression.xreplace(self.bias)
 
     def _terms(self, f: Element) -> dict[sp.Expr, sp.Expr]:
         def over_intervals(part: Element) -> sp.Expr:
@@ -67,6 +66,7 @@ class Numbers:
     def __init__(
         self, process: Process, values: Mapping[sp.Symbol, sp.Expr], constant: Callable[[sp.Expr], sp.Expr]
     ) -> None:
+        """`constant` puts numbers for the sampling law's constants in an expression."""
         self.bias: dict[sp.Expr, sp.Expr] = {}
         self._values, self._constant = values, cache(constant)
         self._law = Stationary(process.with_values(values))

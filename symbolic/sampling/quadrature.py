@@ -24,7 +24,7 @@ BITS = 192
 DIGITS = 40  # that sympy carries the results on with
 _NODES = 32
 _DEPTH, _STRIDE = 200, 8  # how far the log density falls in all, and in one panel
-_SMOOTH, _NEGLIGIBLE = 1e-24, 1e-14
+_SMOOTH = 1e-24
 _MAX_PANELS = 600
 
 Values = Any  # an array of arb numbers, a row for each node and a column for each panel
@@ -35,7 +35,9 @@ class NoMean(FormulaError):
 
 
 class Stationary:
-    def __init__(self, process: Process) -> None:
+    def __init__(self, process: Process, negligible: float = 1e-14) -> None:
+        """A mean counts as found if the outermost panels hold no more than a `negligible` share of it."""
+        self._negligible = negligible
         self._bits = BITS * (4 if any(end and math.isfinite(end) for end in process.domain) else 1)
         self._state = PlainStep(process).state(Z)
         jacobian = self._state.diff(Z)
@@ -101,7 +103,7 @@ class Stationary:
     def _integral(self, values: Values, what: sp.Expr | None = None) -> arb:
         weights = _rule(self._bits)[1]
         sizes = weights.dot(abs(values))
-        if not max(sizes[0].mid(), sizes[-1].mid()) <= _NEGLIGIBLE * sizes.sum().mid():
+        if not max(sizes[0].mid(), sizes[-1].mid()) <= self._negligible * sizes.sum().mid():
             subject = "the model has no stationary law" if what is None else f"the series needs {what}, which is infinite"
             raise NoMean(f"{subject} at these values, or nearly so; " + ("check them" if what is None else "try a lower order"))
         return weights.dot(values).sum().mid()

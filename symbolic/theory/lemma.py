@@ -3,7 +3,7 @@
 The lemmas concern l = t log(sqrt(t) p) at the parameters theta, while A and B act at the true ones.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
 
@@ -13,13 +13,34 @@ from lamperti.symbolic.algebra.power_series import Series
 from lamperti.symbolic.algebra.ring import Ring
 from lamperti.symbolic.equality import compare
 from lamperti.symbolic.errors import FormulaError
+from lamperti.symbolic.printing import text
 from lamperti.symbolic.theory import plain
 from lamperti.symbolic.theory.operators import Diagonal
-from lamperti.symbolic.theory.process import GENERIC, Process, T, specialise
+from lamperti.symbolic.theory.process import GENERIC, Process, T, formulas_for, specialise
 from lamperti.symbolic.theory.small_time import SmallTime
 
 _WORDS = ("", "A", "B", "BB", "AA", "AB", "BA", "BBB", "y", "t", "yy", "ty", "tt", "tyy", "yyy", "yyyy")
 _TERMS = 3  # of the log density, in sqrt(t)
+
+LIMIT = {word: sp.Dummy(f"l_{word}" if word.islower() else f"{word}l") for word in _WORDS}
+
+
+def _statements() -> list[tuple[str, str, sp.Expr, sp.Expr, bool]]:
+    """The lemma, the limit's name, the limit, its stated value, and whether only its terms in alpha count."""
+    mu, s, true, zero = GENERIC.drift, GENERIC.variance, GENERIC.true, sp.S.Zero
+    log_sigma, mixed = sp.log(GENERIC.diffusion), true.diffusion * mu / s
+    curved = -(mu**2) / s + true.drift * 2 * mu / s + (true.variance - s) * LIMIT["tyy"]
+    groups = [
+        ("3.1", False, {"": zero, "A": -true.variance / (2 * s) - log_sigma, "B": zero, "BB": -true.variance / s}),
+        ("3.1", True, {"AA": curved, "AB": mixed, "BA": mixed, "BBB": zero}),
+        ("A5", False, {"y": zero, "t": -log_sigma, "yy": -1 / s}),
+        ("A5", True, {"ty": mu / s, "yyy": zero, "yyyy": zero}),
+    ]
+    rows = [(lemma, LIMIT[w].name, LIMIT[w], value, of_alpha) for lemma, of_alpha, group in groups for w, value in group.items()]
+    return [*rows, ("A5", "l_tt + sigma**2 l_tyy", LIMIT["tt"] + s * LIMIT["tyy"], -(mu**2) / s, True)]
+
+
+STATEMENTS = _statements()
 
 
 @dataclass(frozen=True)
@@ -34,7 +55,7 @@ class Condition:
     holds: bool
 
     def __str__(self) -> str:
-        difference = f"it is {self.found}, and the lemma has {self.stated}"
+        difference = f"it is {text(self.found)}, and the lemma has {text(self.stated)}"
         return f"Lemma {self.lemma}, {self.limit}: " + ("holds" if self.holds else f"fails: {difference}")
 
 
@@ -63,7 +84,7 @@ class Limits(Mapping[str, sp.Expr]):
             raise KeyError(f"{word!r} is none of the lemmas' limits, which are {_WORDS}")
         return self._limit(word)
 
-    def __iter__(self):  # type: ignore[no-untyped-def]
+    def __iter__(self) -> Iterator[str]:
         return iter(_WORDS)
 
     def __len__(self) -> int:
@@ -71,28 +92,17 @@ class Limits(Mapping[str, sp.Expr]):
 
     @cached_property
     def conditions(self) -> list[Condition]:
-        process, true = self._process, self._process.true
-        mu, sigma, s, zero = process.drift, process.diffusion, process.variance, sp.S.Zero
-        theta, alpha = process.parameters, process.drift_parameters
-        curvature = (true.variance - s) * self["tyy"]
-        table = [
-            ("3.1", "l", self[""], zero, theta),
-            ("3.1", "Al", self["A"], -true.variance / (2 * s) - sp.log(sigma), theta),
-            ("3.1", "Bl", self["B"], zero, theta),
-            ("3.1", "BBl", self["BB"], -true.variance / s, theta),
-            ("3.1", "AAl", self["AA"], (2 * true.drift - mu) * mu / s + curvature, alpha),
-            ("3.1", "ABl", self["AB"], true.diffusion * mu / s, alpha),
-            ("3.1", "BAl", self["BA"], true.diffusion * mu / s, alpha),
-            ("3.1", "BBBl", self["BBB"], zero, alpha),
-            ("A5", "l_y", self["y"], zero, theta),
-            ("A5", "l_t", self["t"], -sp.log(sigma), theta),
-            ("A5", "l_yy", self["yy"], -1 / s, theta),
-            ("A5", "l_ty", self["ty"], mu / s, alpha),
-            ("A5", "l_tt + sigma**2 l_tyy", self["tt"] + s * self["tyy"], -(mu**2) / s, alpha),
-            ("A5", "l_yyy", self["yyy"], zero, alpha),
-            ("A5", "l_yyyy", self["yyyy"], zero, alpha),
-        ]
-        return [Condition(*row, self._free_of(row[2] - row[3], row[4])) for row in table]
+        functions = formulas_for(GENERIC, self._process)
+        conditions = []
+        for lemma, name, subject, stated, of_alpha in STATEMENTS:
+            found, stated = (self.put_into(specialise(side, functions)) for side in (subject, stated))
+            watched = self._process.drift_parameters if of_alpha else self._process.parameters
+            conditions.append(Condition(lemma, name, found, stated, watched, self._free_of(found - stated, watched)))
+        return conditions
+
+    def put_into(self, expression: sp.Expr) -> sp.Expr:
+        """With its values for the symbols in LIMIT."""
+        return expression.xreplace({symbol: self[word] for word, symbol in LIMIT.items() if expression.has(symbol)})
 
     def _free_of(self, gap: sp.Expr, parameters: tuple[sp.Symbol, ...]) -> bool:
         if gap.has(sp.zoo, sp.nan):
@@ -165,8 +175,7 @@ def _generic(method: str, order: int) -> Callable[[str], sp.Expr]:
 
 def of_method(process: Process, method: str, order: int) -> Limits:
     """Derived once for unknown functions, so that the time does not depend on the model."""
-    pairs = ((GENERIC, process), (GENERIC.true, process.true))
-    functions = {getattr(a, role): getattr(b, role) for a, b in pairs for role in ("drift", "diffusion")}
+    functions = formulas_for(GENERIC, process)
     return Limits(process, lambda word: specialise(_generic(method, order)(word), functions))
 
 

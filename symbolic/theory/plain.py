@@ -1,12 +1,15 @@
 """Runs the formulas of `densities` on plain expressions, so that the workbench and the kernels share them."""
 
+import pkgutil
+from functools import cache
 from importlib import import_module
 
 import sympy as sp
 
-from lamperti.symbolic import primitives
+from lamperti.symbolic import densities, primitives
 from lamperti.symbolic.algebra.ring import Ring
 from lamperti.symbolic.algebra.taylor import ALONG
+from lamperti.symbolic.diffusion import Diffusion
 from lamperti.symbolic.parser import X
 from lamperti.symbolic.sheet import Sheet
 from lamperti.symbolic.step import DT, X0, X1, S, Step, exact_ends
@@ -16,6 +19,9 @@ POINT = sp.Dummy("x")  # x0 + s (x1 - x0), where s is ALONG
 
 _ELEMENTARY = {
     primitives.require: lambda _, value: value,
+    primitives.power: sp.Pow,
+    primitives.log_ratio: lambda top, bottom, _: sp.log(top / bottom),
+    primitives.log_bessel: lambda v, z: sp.log(sp.besseli(v, z)) - z,
     primitives.log1p: lambda a: sp.log(1 + a),
     primitives.phi1: lambda a: (sp.exp(a) - 1) / a if a else sp.S.One,
     primitives.phi2: lambda a: (sp.exp(a) - 1 - a) / a**2 if a else sp.S.Half,
@@ -63,10 +69,32 @@ class PlainStep(Step):
         return expression
 
 
+@cache
+def methods() -> list[str]:
+    """The densities that are one formula."""
+    names = [found.name for found in pkgutil.iter_modules(densities.__path__)]
+    modules = {name: import_module(f"{densities.__name__}.{name}") for name in names}
+    return [name.replace("_", "-") for name, module in modules.items() if hasattr(module, "log_density") and not hasattr(module, "HELPERS")]
+
+
 def log_density(process: Process, method: str, order: int) -> sp.Expr:
-    """In x0, x1 and t, with the primitives `where`, `mean` and `running` left in. No parameter may be dt or s."""
-    module = import_module(f"lamperti.symbolic.densities.{method.replace('-', '_')}")
-    formula = module.log_density(PlainStep(process), order).xreplace({DT: T, S: ALONG})
+    """In x0, x1 and t, with the primitives `where`, `mean` and `running` left in."""
+    if method == "exact":
+        names = tuple(p.name for p in process.parameters)
+        (routine,) = densities.derive_density(Diffusion(process.drift, process.diffusion, names, process.domain), method, 0)
+        values = {DT: T, **dict(zip(routine.parameters, process.parameters, strict=True))}
+        for name, definition in routine.assignments:
+            values[name] = definition.xreplace(values).doit()
+        formula = routine.outputs[0].xreplace(values)
+    else:
+        hidden = {DT: sp.Dummy(), S: sp.Dummy()}  # parameters may have these names
+        module = import_module(f"{densities.__name__}.{method.replace('-', '_')}")
+        formula = module.log_density(PlainStep(process.with_values(hidden)), order)
+        formula = formula.xreplace({DT: T, S: ALONG, **{stand_in: name for name, stand_in in hidden.items()}})
     return formula.replace(lambda node: node.func in _ELEMENTARY, lambda node: _ELEMENTARY[node.func](*node.args))
 
 
+def readable(process: Process, formula: sp.Expr) -> sp.Expr:
+    """With sympy's own cases and integrals, for a formula whose means are of functions of the state alone."""
+    formula = formula.replace(primitives.where, lambda test, a, b: sp.Piecewise((a, test > 0), (b, True)))
+    return formula.replace(primitives.mean, lambda f: process.integral(f.subs(POINT, X), X0, X1) / (X1 - X0))

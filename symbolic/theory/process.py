@@ -11,13 +11,17 @@ from functools import cached_property
 import sympy as sp
 
 from lamperti.symbolic.algebra.antiderivative import antiderivative
-from lamperti.symbolic.algebra.jets import is_jet
+from lamperti.symbolic.algebra.budget import within
+from lamperti.symbolic.algebra.jets import jets_in
 from lamperti.symbolic.algebra.ring import Element, Ring
+from lamperti.symbolic.diffusion import Diffusion
 from lamperti.symbolic.domain import Interval
+from lamperti.symbolic.errors import FormulaError
 from lamperti.symbolic.parser import X
 from lamperti.symbolic.step import X0, X1
 
 T = sp.Symbol("t")  # the length of a step
+_EVALUATION_CALLS = 2_000_000
 LINE = (-math.inf, math.inf)
 
 MU, SIGMA = sp.Function("mu"), sp.Function("sigma")
@@ -37,7 +41,7 @@ class Process:
 
     @cached_property
     def is_generic(self) -> bool:
-        return bool(sp.Tuple(self.drift, self.diffusion).atoms(sp.core.function.AppliedUndef))
+        return bool(jets_in(self.drift) + jets_in(self.diffusion))
 
     @cached_property
     def drift_parameters(self) -> tuple[sp.Symbol, ...]:
@@ -103,10 +107,21 @@ class Process:
 GENERIC = Process(MU(X, ALPHA), SIGMA(X, BETA), (ALPHA, BETA))
 
 
+def process_of(model: Diffusion) -> Process:
+    drift, diffusion = map(evaluated, (model.drift, model.diffusion))
+    return Process(drift, diffusion, tuple(map(sp.Symbol, model.parameters)), model.domain)
+
+
+def evaluated(tree: sp.Expr) -> sp.Expr:
+    """A parsed formula as sympy would write it."""
+    if (result := within(_EVALUATION_CALLS, tree.doit)) is None:
+        raise FormulaError("the formula nests functions too deeply for algebra in bounded time; simplify it")
+    return result
+
+
 def unknowns(expression: sp.Expr) -> list[sp.Expr]:
     """The free symbols, and the unknown functions and their derivatives."""
-    jets = filter(is_jet, expression.atoms(sp.Derivative, sp.core.function.AppliedUndef))
-    return list(sp.ordered({*expression.free_symbols, *jets}))
+    return list(sp.ordered({*expression.free_symbols, *jets_in(expression)}))
 
 
 def _at_typical_values(expression: sp.Expr, given: Mapping[sp.Expr, sp.Expr]) -> sp.Expr:
@@ -118,7 +133,10 @@ def _at_typical_values(expression: sp.Expr, given: Mapping[sp.Expr, sp.Expr]) ->
 
 
 def specialise(generic: sp.Expr, functions: Mapping[sp.Expr, sp.Expr]) -> sp.Expr:
-    """With formulas in x for unknown functions of x, at whatever state these stand and in their derivatives too."""
+    """With formulas in x for unknown functions of x, at whatever state these stand and in their derivatives too.
+
+    Where `functions` maps a parameter to another, derivatives by the first become derivatives by the second.
+    """
     ring = Ring(*functions.values(), sums="all")
 
     def value(jet: sp.Expr) -> sp.Expr:
@@ -129,8 +147,13 @@ def specialise(generic: sp.Expr, functions: Mapping[sp.Expr, sp.Expr]) -> sp.Exp
         element = ring.enter(formula)
         for variable, count in counts:
             for _ in range(count):
-                element = element.diff(X if variable == state else variable)
+                element = element.diff(X if variable == state else functions.get(variable, variable))
         return (element.expression if counts else formula).subs(X, state)
 
-    jets = filter(is_jet, generic.atoms(sp.Derivative, sp.core.function.AppliedUndef))
-    return generic.xreplace({jet: value(jet) for jet in jets})
+    return generic.xreplace({jet: value(jet) for jet in jets_in(generic)})
+
+
+def formulas_for(generic: Process, process: Process) -> dict[sp.Expr, sp.Expr]:
+    """What `specialise` needs to turn the one into the other, at the true parameters too."""
+    pairs = ((generic, process), (generic.true, process.true))
+    return {getattr(a, role): getattr(b, role) for a, b in pairs for role in ("drift", "diffusion")}
