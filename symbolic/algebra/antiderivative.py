@@ -52,7 +52,10 @@ def _known(term: sp.Expr, x: sp.Symbol, sample: Sample) -> sp.Expr | None:
     degree = sp.degree(base, x) if base.is_polynomial(x) and not exponent.has(x) else 0
     if degree == 1:
         slope, intercept = sp.Poly(base, x).all_coeffs()
-        parts = (sp.binomial(p, k) * (-intercept) ** (p - k) * _power_log(base, exponent + k, 0, sample) for k in range(p + 1))
+        parts = (
+            sp.binomial(p, k) * (-intercept) ** (p - k) * _power_log(base, exponent + k, 0, sample)
+            for k in range(p + 1)
+        )
         return sp.Add(*parts) / slope ** (p + 1)
     if degree == 2 and exponent.is_Integer and sp.discriminant(base, x) != 0:
         return _quadratic(sp.Poly(x**p, x), base, exponent, sample)
@@ -66,7 +69,9 @@ def _power_log(base: sp.Expr, p: sp.Expr, n: int, sample: Sample) -> sp.Expr:
         return log ** (n + 1) / (n + 1)
     content, rest = (p + 1).as_content_primitive()
     inverse = (-1 / -rest if rest.could_extract_minus_sign() else 1 / rest) / content  # one spelling for each pole
-    return sp.Add(*(base ** (p + 1) * (-1) ** k * sp.ff(n, k) * log ** (n - k) * inverse ** (k + 1) for k in range(n + 1)))
+    return sp.Add(
+        *(base ** (p + 1) * (-1) ** k * sp.ff(n, k) * log ** (n - k) * inverse ** (k + 1) for k in range(n + 1))
+    )
 
 
 def _quadratic(factor: sp.Poly, q: sp.Expr, e: sp.Rational, sample: Sample) -> sp.Expr:
@@ -81,7 +86,9 @@ def _quadratic(factor: sp.Poly, q: sp.Expr, e: sp.Rational, sample: Sample) -> s
         if e == -sp.S.Half:
             if a.is_negative:
                 return -sp.asin(slope / sp.sqrt(-gap)) / sp.sqrt(-a)
-            return sp.log(sp.sign(sample(slope + 2 * sp.sqrt(a * q))) * (slope + 2 * sp.sqrt(a) * sp.sqrt(q))) / sp.sqrt(a)
+            return sp.log(
+                sp.sign(sample(slope + 2 * sp.sqrt(a * q))) * (slope + 2 * sp.sqrt(a) * sp.sqrt(q))
+            ) / sp.sqrt(a)
         if e == -1:
             if not sample(gap).is_negative:
                 return 2 * sp.atan(slope / sp.sqrt(gap)) / sp.sqrt(gap)

@@ -140,7 +140,9 @@ class Element:
             rest = list(powers)
             for i in numbers:
                 rest[i] = 0
-            groups[tuple((i, int(powers[i] - lowest[i])) for i in numbers if powers[i] != lowest[i])][tuple(rest)] = number
+            groups[tuple((i, int(powers[i] - lowest[i])) for i in numbers if powers[i] != lowest[i])][tuple(rest)] = (
+                number
+            )
         return {key: Element(self.ring, *_lowest(context.from_dict(terms), bottom)) for key, terms in groups.items()}
 
     def by_terms_in(self, *symbols: sp.Symbol) -> dict[sp.Expr, Element]:
@@ -235,7 +237,9 @@ class Ring:
 
     def named(self, value: sp.Expr) -> Element:
         """As a monomial, to which sums are atoms."""
-        return math.prod((self._power(*f.as_base_exp(), name=True) for f in sp.Mul.make_args(value)), start=self.enter(1))
+        return math.prod(
+            (self._power(*f.as_base_exp(), name=True) for f in sp.Mul.make_args(value)), start=self.enter(1)
+        )
 
     def sum(self, elements: Iterable[Element]) -> Element:
         total = self.enter(0)
@@ -287,6 +291,8 @@ class Ring:
             return self.enter(flint.fmpq(exact.p, exact.q))
         if (value.is_Add or value.is_Mul) and (value, sp.S.One) not in self._roots:
             return self._inside(value)
+        if value.func is sp.log and (spread := sp.expand_log(value, deep=False, factor=True)) != value:
+            return self.enter(spread)
         return self._power(*value.as_base_exp())
 
     def _power(self, base: sp.Expr, exponent: Any, *, name: bool = False) -> Element:
@@ -302,8 +308,8 @@ class Ring:
                 atom = sp.Pow(base, unit / root, evaluate=False) if unit / root != 1 else base
             fresh = atom not in self._numbers
             result *= self.atom(atom) ** int(multiple * root)
-            if fresh and self.sums == "none" and unit == 1 and root > 1 and (base.is_Rational or base.is_Add or base.is_Mul):
-                self.relations.append(self.atom(atom) ** root - (base if base.is_Rational else self._inside(base)))
+            if fresh and self.sums == "none" and unit == 1 and root > 1:
+                self.relations += filter(None, [self.atom(atom) ** root - self._inside(base)])
         return result
 
     def _is_atom(self, base: sp.Expr, exponent: sp.Integer, name: bool) -> bool:

@@ -23,7 +23,11 @@ class _Cancelled(Exception):
 
 
 def expand(
-    expression: sp.Expr, ring: Ring, moving: Mapping[sp.Symbol, Series], order: int, sample: Callable[[sp.Expr], sp.Expr]
+    expression: sp.Expr,
+    ring: Ring,
+    moving: Mapping[sp.Symbol, Series],
+    order: int,
+    sample: Callable[[sp.Expr], sp.Expr],
 ) -> Series:
     """Below the power `order`. `sample` gives an expression's value at a typical point, which settles signs."""
     depth = max(order, 1)
@@ -49,7 +53,9 @@ class _Expansion:
     def of(self, node: sp.Expr) -> Series:
         if node not in self._done:
             series = self._expand(node).cut(self.depth)
-            self._done[node] = Series({n: term for n, term in series.terms.items() if not term.vanishes()}, series.order)
+            self._done[node] = Series(
+                {n: term for n, term in series.terms.items() if not term.vanishes()}, series.order
+            )
         return self._done[node]
 
     def _expand(self, node: sp.Expr) -> Series:
@@ -62,7 +68,11 @@ class _Expansion:
         if not node.has(*self.moving, *_REWRITTEN):
             return Series({0: self.ring.enter(node)})
         if node.is_Pow:
-            return self.of(sp.exp(node.exp * sp.log(node.base), evaluate=False)) if node.exp.has(*self.moving) else self._power(*node.args)
+            return (
+                self.of(sp.exp(node.exp * sp.log(node.base), evaluate=False))
+                if node.exp.has(*self.moving)
+                else self._power(*node.args)
+            )
         if node.func is sp.log:
             return self._log(node.args[0])
         if node.func is sp.Abs:
@@ -107,7 +117,8 @@ class _Expansion:
     def _log(self, argument: sp.Expr) -> Series:
         steep = [f for f in sp.Mul.make_args(argument) if f.func in (sp.exp, sp.besseli)]
         if steep and argument.is_Mul:  # these may be out of all proportion, and only their product of a usual size
-            return total(self.of(sp.log(part, evaluate=False)) for part in [*steep, argument / sp.Mul(*steep)])
+            rest = sp.Mul(*(f for f in argument.args if f not in steep))
+            return total(map(self._log, [*steep, rest]))
         if argument.func is sp.exp:
             return self.of(argument.args[0])
         if argument.func is sp.besseli and self.of(argument.args[1]).lowest < 0:

@@ -26,6 +26,7 @@ class Formulas:
         self.bias: dict[sp.Expr, sp.Expr] = {}
         self._normal = NormalForm(process)
         self._ring = Ring(limit=_TIDY_TERMS)
+        self.mean = cache(self._mean)
 
     def value(self, expression: sp.Expr) -> sp.Expr:
         return expression.xreplace(self.bias)
@@ -37,7 +38,7 @@ class Formulas:
 
         return {term: self.value(over_intervals(part)) for term, part in f.by_terms_in(X).items()}
 
-    def mean(self, f: Element) -> sp.Expr:
+    def _mean(self, f: Element) -> sp.Expr:
         return self.tidy(sp.Add(*(weight * self._normal(E(term)) for term, weight in self._terms(f).items())))
 
     def resolvent(self, f: Element, g: Element) -> sp.Expr:

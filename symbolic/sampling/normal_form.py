@@ -52,8 +52,14 @@ class NormalForm:
 
     def _antiderivative(self, f: Element) -> Element:
         exact, rest = split_exact(f, X)
-        whole = (lambda term: sp.Integral(term, X)) if self.process.is_generic else lambda term: self.process.integral(term, None, X)
-        return exact + self.ring.sum(part * (X if term == 1 else whole(term)) for term, part in rest.by_terms_in(X).items())
+        whole = (
+            (lambda term: sp.Integral(term, X))
+            if self.process.is_generic
+            else lambda term: self.process.integral(term, None, X)
+        )
+        return exact + self.ring.sum(
+            part * (X if term == 1 else whole(term)) for term, part in rest.by_terms_in(X).items()
+        )
 
     def _by_parts(self, f: Element) -> tuple[Element, Element]:
         """(phi, rest), where f = mu phi + sigma**2 phi'/2 + rest."""
@@ -83,7 +89,11 @@ class NormalForm:
         terms = [(term, 0) for term in self._drift.by_terms_in(X)] + [(term, 1) for term in self._half.by_terms_in(X)]
         powers = [n - less for term, less in terms if (n := _whole_power(term)) is not None]
         for end in filter(math.isfinite, exact_ends(self.process.domain)):
-            if sp.expand(self.process.variance.subs(X, end)) != 0 and self.process.drift.subs(X, end).is_finite is not False and not self.process.drift.subs(X, end).has(sp.zoo):
+            if (
+                sp.expand(self.process.variance.subs(X, end)) != 0
+                and self.process.drift.subs(X, end).is_finite is not False
+                and not self.process.drift.subs(X, end).has(sp.zoo)
+            ):
                 return None  # the process is reflected there, and that leaves a term
         return (min(powers), max(powers)) if len(powers) == len(terms) and max(powers) > min(powers) else None
 

@@ -47,7 +47,9 @@ class Stationary:
         with ctx.workprec(self._bits):
             start = self._mode()
             left, right = list(self._panels(start, -1))[::-1], list(self._panels(start, 1))
-            z, self._dx, log_density, self._variance = (np.stack(part, axis=1) for part in zip(*left, *right, strict=True))
+            z, self._dx, log_density, self._variance = (
+                np.stack(part, axis=1) for part in zip(*left, *right, strict=True)
+            )
             self._done[X] = _evaluate(self._state, {Z: z})
             self._middle = len(left)
             density = np.exp(log_density - max(log_density.flat))  # in z, per unit of the Gauss variable
@@ -86,8 +88,14 @@ class Stationary:
             rise = _times(running, pull) * width / 2
             whole = weights.dot(pull) * width / 2
             level = _midpoints(pulled + rise - (whole if side < 0 else 0) + np.log(jacobian / variance))
-            smooth = all(max(abs(_times(tail, f))) <= _SMOOTH * max(abs(f)) for f in (_midpoints(pull), _midpoints(1 / variance)) if any(f))
-            if not (all(v.is_finite() for v in level) and max(level) - min(level) < _STRIDE and (smooth or width < 1e-12)):
+            smooth = all(
+                max(abs(_times(tail, f))) <= _SMOOTH * max(abs(f))
+                for f in (_midpoints(pull), _midpoints(1 / variance))
+                if any(f)
+            )
+            if not (
+                all(v.is_finite() for v in level) and max(level) - min(level) < _STRIDE and (smooth or width < 1e-12)
+            ):
                 if (width := width / 2) < 1e-40:
                     return
                 continue
@@ -104,8 +112,12 @@ class Stationary:
         weights = _rule(self._bits)[1]
         sizes = weights.dot(abs(values))
         if not max(sizes[0].mid(), sizes[-1].mid()) <= self._negligible * sizes.sum().mid():
-            subject = "the model has no stationary law" if what is None else f"the series needs {what}, which is infinite"
-            raise NoMean(f"{subject} at these values, or nearly so; " + ("check them" if what is None else "try a lower order"))
+            subject = (
+                "the model has no stationary law" if what is None else f"the series needs {what}, which is infinite"
+            )
+            raise NoMean(
+                f"{subject} at these values, or nearly so; " + ("check them" if what is None else "try a lower order")
+            )
         return weights.dot(values).sum().mid()
 
     def _running(self, values: Values, start: int) -> Values:

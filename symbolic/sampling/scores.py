@@ -50,7 +50,9 @@ class Scores:
         self.places = range(len(estimated))
 
     def _along(self, i: int, f: Element) -> Element:
-        return self.ring.sum(f.diff(p) * weight for p, weight in zip(self.estimated, self.basis[i, :], strict=True) if weight)
+        return self.ring.sum(
+            f.diff(p) * weight for p, weight in zip(self.estimated, self.basis[i, :], strict=True) if weight
+        )
 
     def _score(self, i: int, order: int, delta: sp.Expr) -> Series:
         """Below the power `order`, for an interval of r**2 delta."""
@@ -101,9 +103,14 @@ class Scores:
         plain = [self._score(i, 2 * (order + self.slow[i]) + 1, assumed) for i in self.places]
         scores = [self._at_limit(score) for score in plain]
         forward = [step.expectation(score, Moment) for score in scores]
-        backward = [forward[i] - step.expectation(self._at_limit(self._gain(i, plain[i].order)), Moment) for i in self.places]
+        backward = [
+            forward[i] - step.expectation(self._at_limit(self._gain(i, plain[i].order)), Moment) for i in self.places
+        ]
         jacobian = [
-            [step.expectation(self._at_limit(score.map(lambda term, p=p: term.diff(p))), Moment) for p in self.estimated]  # type: ignore[misc]
+            [
+                step.expectation(self._at_limit(score.map(lambda term, p=p: term.diff(p))), Moment)
+                for p in self.estimated
+            ]  # type: ignore[misc]
             for score in plain
         ]
         local = [self._local_sum(series) for series in forward]

@@ -25,16 +25,17 @@ class Effects:
 def of_likelihood(scores: Scores, table: Table, means: Means) -> Effects:
     """(4.9) and (4.18): the variance is E[Delta] times the inverse of the information."""
     order, basis = scores.order, scores.basis.applyfunc(means.value)
-    information = _means(table, [0] * basis.rows, order, means)
     inverse = _inverse(_means(table, scores.slow, order, means), means)
     scale = [sp.diag(*(int(slow == 1 - k) for slow in scores.slow)) * means.value(Moment(1)) for k in range(order + 1)]
     variance = [basis.T * term * basis for term in _product(inverse, scale)]
+    return Effects(_tidy(variance, means), [sp.zeros(basis.rows, 1)] * (order + 1), information(scores, table, means))
+
+
+def information(scores: Scores, table: Table, means: Means) -> Matrices:
+    """In the parameters themselves."""
+    basis = scores.basis.applyfunc(means.value)
     back = 2 * sp.eye(basis.rows) - basis  # its inverse: only slow rows reach into other columns, never slow ones
-    return Effects(
-        _tidy(variance, means),
-        [sp.zeros(basis.rows, 1)] * (order + 1),
-        _tidy([back * term * back.T for term in information], means),
-    )
+    return _tidy([back * term * back.T for term in _means(table, [0] * basis.rows, scores.order, means)], means)
 
 
 def of_pseudo_likelihood(scores: Scores, moments: PseudoScore, means: Means) -> Effects:
@@ -73,7 +74,9 @@ def _mean(series: Series, k: int, means: Means) -> sp.Expr:
 def _means(table: Table, shifts: list[int], order: int, means: Means) -> Matrices:
     """Each row divided by epsilon to the power of its shift."""
     rows = list(zip(table, shifts, strict=True))
-    return [sp.Matrix([[_mean(entry, k + shift, means) for entry in row] for row, shift in rows]) for k in range(order + 1)]
+    return [
+        sp.Matrix([[_mean(entry, k + shift, means) for entry in row] for row, shift in rows]) for k in range(order + 1)
+    ]
 
 
 def _inverse(series: Matrices, means: Means) -> Matrices:

@@ -13,9 +13,9 @@ from lamperti.symbolic.algebra.jets import split_exact
 from lamperti.symbolic.algebra.ring import Element, Ring
 from lamperti.symbolic.densities.hermite_polynomial import eta
 from lamperti.symbolic.parser import X
-from lamperti.symbolic.series import source
+from lamperti.symbolic.series import exponential, source
 from lamperti.symbolic.step import X0, X1
-from lamperti.symbolic.theory.plain import PlainStep
+from lamperti.symbolic.theory import plain
 from lamperti.symbolic.theory.process import Process, T
 from lamperti.symbolic.transform import Lamperti
 
@@ -49,11 +49,13 @@ def _generic(order: int) -> list[dict[int, sp.Expr]]:
 
 def log_coefficients(process: Process, order: int) -> list[sp.Expr]:
     """f_1 to f_order."""
-    y, generic = Lamperti(PlainStep(process)), _generic(order)
+    y, generic = Lamperti(plain.PlainStep(process)), _generic(order)
     ring = y.step.sheet.ring  # type: ignore[attr-defined]
     h, values = process.integral(1 / process.diffusion, X0, X1), {}
     for m in range(max(2 * order - 3, 0)):
-        values |= {_LAMBDA(end).diff(end, m): ring.enter(y.lam(m)).collected(X).subs(X, x) for end, x in ((_Y0, X0), (_Y, X1))}
+        values |= {
+            _LAMBDA(end).diff(end, m): ring.enter(y.lam(m)).collected(X).subs(X, x) for end, x in ((_Y0, X0), (_Y, X1))
+        }
     closed = True
     for f in generic:
         for integral in sorted(sp.Add(*f.values()).atoms(sp.Integral) - set(values), key=sp.count_ops):
@@ -87,8 +89,18 @@ def _is_algebraic(element: Element) -> bool:
 
 def polynomial_coefficients(process: Process, degree: int, order: int) -> list[sp.Expr]:
     """eta_0 to eta_degree of Jeong and Park's (16), through t**(order/2)."""
-    y, root = Lamperti(PlainStep(process)), sp.Dummy("root")
+    y, root = Lamperti(plain.PlainStep(process)), sp.Dummy("root")
     etas = [eta(y, j, order, root) for j in range(degree + 1)]
     ring = Ring(*etas, sums="divisors")
     series = (ring.enter(value).coefficients(root) for value in etas)
     return [sp.Add(*(sp.sqrt(T) ** n * part.collected(X0) for n, part in terms.items())) for terms in series]
+
+
+def log_density(process: Process, method: str, order: int) -> sp.Expr:
+    if method not in ("hermite", "hermite-density"):
+        return plain.readable(process, plain.log_density(process, method, order))
+    f = log_coefficients(process, order)
+    leading = plain.readable(process, plain.log_density(process, "hermite", 0))
+    if method == "hermite":
+        return leading + sp.Add(*(term * T**k for k, term in enumerate(f, 1)))
+    return leading + sp.log(sp.Add(*(term * T**j for j, term in enumerate(exponential(f)))))

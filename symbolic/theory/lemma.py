@@ -13,7 +13,7 @@ from lamperti.symbolic.algebra.power_series import Series
 from lamperti.symbolic.algebra.ring import Ring
 from lamperti.symbolic.equality import compare
 from lamperti.symbolic.errors import FormulaError
-from lamperti.symbolic.printing import text
+from lamperti.symbolic.printing import plain_text
 from lamperti.symbolic.theory import plain
 from lamperti.symbolic.theory.operators import Diagonal
 from lamperti.symbolic.theory.process import GENERIC, Process, T, formulas_for, specialise
@@ -36,7 +36,11 @@ def _statements() -> list[tuple[str, str, sp.Expr, sp.Expr, bool]]:
         ("A5", False, {"y": zero, "t": -log_sigma, "yy": -1 / s}),
         ("A5", True, {"ty": mu / s, "yyy": zero, "yyyy": zero}),
     ]
-    rows = [(lemma, LIMIT[w].name, LIMIT[w], value, of_alpha) for lemma, of_alpha, group in groups for w, value in group.items()]
+    rows = [
+        (lemma, LIMIT[w].name, LIMIT[w], value, of_alpha)
+        for lemma, of_alpha, group in groups
+        for w, value in group.items()
+    ]
     return [*rows, ("A5", "l_tt + sigma**2 l_tyy", LIMIT["tt"] + s * LIMIT["tyy"], -(mu**2) / s, True)]
 
 
@@ -55,7 +59,7 @@ class Condition:
     holds: bool
 
     def __str__(self) -> str:
-        difference = f"it is {text(self.found)}, and the lemma has {text(self.stated)}"
+        difference = f"it is {plain_text(self.found)}, and the lemma has {plain_text(self.stated)}"
         return f"Lemma {self.lemma}, {self.limit}: " + ("holds" if self.holds else f"fails: {difference}")
 
 
@@ -131,7 +135,9 @@ class Limits(Mapping[str, sp.Expr]):
         beta = tuple(p for p in process.parameters if p not in alpha)
         truth = {true: p for p, true in process.true_names.items()}
 
-        def derivatives(limit: sp.Expr, rows: tuple[sp.Symbol, ...], columns: tuple[sp.Symbol, ...] | None) -> sp.Matrix:
+        def derivatives(
+            limit: sp.Expr, rows: tuple[sp.Symbol, ...], columns: tuple[sp.Symbol, ...] | None
+        ) -> sp.Matrix:
             if limit.has(sp.zoo, sp.nan):
                 raise FormulaError("a limit of this density is infinite, so it has no such terms; see its failures")
             element = Ring(limit, sums="divisors").enter(limit)

@@ -17,7 +17,8 @@ from lamperti.symbolic.theory.small_time import SmallTime, U
 EPSILON, DELTA = sp.symbols("epsilon Delta_0")  # an interval is epsilon times Delta_0
 
 _WEIGHTS = {"A": 2, "B": 1, "t": 2, "y": 1}  # in powers of sqrt(t)
-_D, _ROOT = sp.Dummy("d"), sp.Dummy("root")
+_D = sp.Dummy("d")
+_MAX_ITO_ORDER = 8  # the number of words grows as the Fibonacci numbers do
 _DEEPEST_POLE = 8  # in sqrt(t)
 
 
@@ -38,7 +39,11 @@ def generator(process: Process, f: sp.Expr, times: int) -> sp.Expr:
 def apply(process: Process, word: str, f: Element) -> Element:
     """The letters act from right to left, on a function of t, x0 and x1."""
     for letter in reversed(word):
-        f = f.diff(X1) * process.diffusion.subs(X, X1) if letter == "B" else f.diff(T) + process.generator(f.ring, f, X1)
+        f = (
+            f.diff(X1) * process.diffusion.subs(X, X1)
+            if letter == "B"
+            else f.diff(T) + process.generator(f.ring, f, X1)
+        )
     return f
 
 
@@ -54,7 +59,7 @@ def gamma(process: Process, f: sp.Expr, path: Mapping[sp.Symbol, sp.Expr], times
 
 def expectation(process: Process, f: sp.Expr, order: int, path: Mapping[sp.Symbol, sp.Expr]) -> dict[sp.Expr, Element]:
     """E[f | x, Delta_0] through epsilon**order, by the power of epsilon. Unlike (3.13) it allows powers of 1/t."""
-    ring = Ring(process.drift, process.diffusion, f.xreplace({X0: X, X1: X}) if f.is_polynomial(X0, X1) else f)
+    ring = Ring(process.drift, process.diffusion, f)
     step, size = SmallTime(process, ring), 2 * order + 1
     small = {EPSILON: Series({2: ring.enter(1)})}
     moving = {beta: step.expand(value, size + _DEEPEST_POLE, DELTA, small) for beta, value in path.items()}
@@ -72,6 +77,17 @@ def expectation(process: Process, f: sp.Expr, order: int, path: Mapping[sp.Symbo
         EPSILON ** sp.Rational(n, 2): term.replace_powers(LOG_R, lambda k: (sp.log(EPSILON) / 2) ** k)
         for n, term in result.terms.items()
     }
+
+
+def at_start(process: Process, term: Element) -> sp.Expr:
+    """A coefficient of `expectation`, as a function of x0."""
+    value = term.factored
+    return ring_for(process, value).enter(value).collected(X).subs(X, X0)
+
+
+def in_time(process: Process, terms: Mapping[sp.Expr, Element]) -> sp.Expr:
+    """What `expectation` gives, for a step whose length t is not random."""
+    return sp.Add(*(power * at_start(process, term) for power, term in terms.items())).subs({DELTA: 1, EPSILON: T})
 
 
 class Diagonal:
@@ -139,7 +155,11 @@ def diagonal(process: Process, f: sp.Expr, order: int) -> Diagonal:
     return Diagonal(process, SmallTime(process, Ring(process.drift, process.diffusion, f)).expand(f, order + 1))
 
 
-def words(order: int) -> list[str]:
-    """Those of A and B whose iterated integral is of order sqrt(t)**order or larger."""
+def ito_taylor(limit: Diagonal, order: int) -> sp.Expr:
+    if order > _MAX_ITO_ORDER:
+        raise FormulaError(f"the order is over the limit of {_MAX_ITO_ORDER}; ask `diagonal` for the words you need")
     every = ("".join(letters) for n in range(order + 1) for letters in itertools.product("AB", repeat=n))
-    return sorted((word for word in every if weight(word) <= order), key=weight)
+    values = {word: limit(word) for word in every if weight(word) <= order}
+    if infinite := [word for word, value in values.items() if value is sp.zoo]:
+        raise FormulaError(f"{infinite[0]}f is infinite at (0, x, x); multiply f by a power of t, or use expectation")
+    return sp.Add(*(value * (sp.Symbol(f"I_{word}") if word else 1) for word, value in values.items()))

@@ -74,14 +74,20 @@ def methods() -> list[str]:
     """The densities that are one formula."""
     names = [found.name for found in pkgutil.iter_modules(densities.__path__)]
     modules = {name: import_module(f"{densities.__name__}.{name}") for name in names}
-    return [name.replace("_", "-") for name, module in modules.items() if hasattr(module, "log_density") and not hasattr(module, "HELPERS")]
+    return [
+        name.replace("_", "-")
+        for name, module in modules.items()
+        if hasattr(module, "log_density") and not hasattr(module, "HELPERS")
+    ]
 
 
 def log_density(process: Process, method: str, order: int) -> sp.Expr:
     """In x0, x1 and t, with the primitives `where`, `mean` and `running` left in."""
     if method == "exact":
         names = tuple(p.name for p in process.parameters)
-        (routine,) = densities.derive_density(Diffusion(process.drift, process.diffusion, names, process.domain), method, 0)
+        (routine,) = densities.derive_density(
+            Diffusion(process.drift, process.diffusion, names, process.domain), method, 0
+        )
         values = {DT: T, **dict(zip(routine.parameters, process.parameters, strict=True))}
         for name, definition in routine.assignments:
             values[name] = definition.xreplace(values).doit()

@@ -25,7 +25,7 @@ _EVALUATION_CALLS = 2_000_000
 LINE = (-math.inf, math.inf)
 
 MU, SIGMA = sp.Function("mu"), sp.Function("sigma")
-ALPHA, BETA = sp.symbols("alpha beta")
+ALPHA, BETA, THETA, VARIANCE = sp.symbols("alpha beta theta s")
 
 
 @dataclass(frozen=True)
@@ -104,7 +104,8 @@ class Process:
         return constant * sp.Integral(shape.subs(X, variable), (variable, lower, upper))
 
 
-GENERIC = Process(MU(X, ALPHA), SIGMA(X, BETA), (ALPHA, BETA))
+GENERIC = Process(MU(X, ALPHA), SIGMA(X, BETA), (ALPHA, BETA))  # Jeong and Park's model
+GENERIC_DRIFT = Process(MU(X, THETA), sp.sqrt(VARIANCE), (THETA, VARIANCE))  # Aït-Sahalia and Mykland's
 
 
 def process_of(model: Diffusion) -> Process:

@@ -4,11 +4,25 @@ import sympy as sp
 
 from lamperti.symbolic.algebra.ring import Ring
 from lamperti.symbolic.parser import X
+from lamperti.symbolic.theory.plain import PlainStep
 from lamperti.symbolic.theory.process import Process
+from lamperti.symbolic.transform import Lamperti
 
 
 def transform(process: Process, base: sp.Expr | None = None) -> sp.Expr:
     return process.integral(1 / process.diffusion, base, X)
+
+
+def unit_drift(process: Process) -> sp.Expr:
+    return _in_x(Lamperti(PlainStep(process)).nu)
+
+
+def potential(process: Process) -> sp.Expr:
+    return _in_x(Lamperti(PlainStep(process)).lam())
+
+
+def _in_x(f: sp.Expr) -> sp.Expr:
+    return Ring(f, sums="divisors").enter(f).collected(X)
 
 
 def scale_density(process: Process, base: sp.Expr | None = None) -> sp.Expr:

@@ -28,7 +28,9 @@ class SmallTime:
         self._moment = increment_moments(self._drift, self._variance, ring.enter)
         self._terms = [ring.enter(-(U**2) / 2) / self.variance]
 
-    def expand(self, f: sp.Expr, order: int, delta: sp.Expr = sp.S.One, more: Mapping[sp.Symbol, Series] = {}) -> Series:
+    def expand(
+        self, f: sp.Expr, order: int, delta: sp.Expr = sp.S.One, more: Mapping[sp.Symbol, Series] = {}
+    ) -> Series:
         """A function of x0, x1 and t, below the power `order`."""
         x, u = self.ring.enter(X), self.ring.enter(U)
         moving = {X0: Series({0: x}), X1: Series({0: x, 1: u}), POINT: Series({0: x, 1: u * taylor.ALONG})}

@@ -1,0 +1,138 @@
+"""Derive a formula for a model, as text or LaTeX.
+
+MODEL may also be `generic`, for an unknown drift and diffusion, or `generic-drift`, for a constant variance s.
+
+WHAT:
+  transform, nu, lambda     Lamperti's transform, the drift after it, and the potential
+  scale, speed              the scale and speed densities
+  hermite, log, eta         the coefficients c_j, f_j and eta_j, up to --order
+  density                   the log density of --method
+  generator, expectation    the generator applied --order times, and E[f | x0], for the function --of
+  moments                   the conditional mean and variance
+  limits, leading           Lemma 3.1 for --method, and the leading terms of score and Hessian
+  information, loss,
+  bias, variance            series in epsilon for --estimator
+
+examples:
+  lamperti derive cir hermite --order 2
+  lamperti derive generic limits --method milstein --latex
+  lamperti derive ou bias --estimator pfml --estimate kappa --order 3
+"""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
+from itertools import combinations_with_replacement
+from typing import TYPE_CHECKING, Any
+
+from lamperti import ModelError
+from lamperti.options import add_model, chosen_model
+
+if TYPE_CHECKING:
+    from lamperti.symbolic import Workbench
+
+Formulas = dict[str, Any]  # by name; a subscript follows an underscore
+
+
+def add_options(parser: ArgumentParser) -> None:
+    add_model(parser, "model")
+    parser.add_argument("what", metavar="WHAT", type=str.lower, help="see below")
+    parser.add_argument(
+        "--order", type=int, help="the last power of the step (default: 2, and 1 for series in epsilon)"
+    )
+    parser.add_argument("--method", help="a density (default: hermite, and exact for limits and leading)")
+    parser.add_argument("--of", default="x", metavar="F", help="a function of x, or for expectation of x0, x1 and t")
+    parser.add_argument("--estimator", help="fiml, ioml or pfml (default: ioml for loss, pfml for bias, else fiml)")
+    parser.add_argument(
+        "--estimate", type=lambda text: text.split(","), metavar="NAMES", help="the unknown parameters (default: all)"
+    )
+    parser.add_argument("--latex", action="store_true", help="print LaTeX")
+
+
+def run(options: Namespace) -> int:
+    import sympy as sp
+
+    from lamperti.symbolic import latex, plain_text
+
+    what = _SYNONYMS.get(options.what, options.what)
+    if what not in _DERIVATIONS:
+        raise ModelError(f"cannot derive {options.what!r}; WHAT is one of {', '.join(_DERIVATIONS)}")
+    options.what = what
+    if options.order is None:
+        options.order = 1 if what in _ESTIMATORS else 2
+    for name, formula in _DERIVATIONS[what](_workbench(options), options).items():
+        if isinstance(formula, str):
+            print(f"% {formula}" if options.latex else formula)
+        else:
+            print(
+                rf"{latex(sp.Symbol(name))} = {latex(formula)} \\"
+                if options.latex
+                else f"{name} = {plain_text(formula)}"
+            )
+    return 0
+
+
+def _workbench(options: Namespace) -> Workbench:
+    from lamperti.symbolic import Workbench
+    from lamperti.symbolic.theory.process import GENERIC_DRIFT
+
+    unknown = {"generic": Workbench(), "generic-drift": Workbench.of(GENERIC_DRIFT)}
+    return unknown.get(str(options.model).lower()) or chosen_model(options).symbolic
+
+
+def _numbered(name: str, formulas: list[Any], first: int = 0) -> Formulas:
+    return {f"{name}_{j}": formula for j, formula in enumerate(formulas, first)}
+
+
+def _limits(bench: Workbench, options: Namespace) -> Formulas:
+    limits = bench.limits(options.method or "exact", options.order)
+    named = {f"l_{word}" if word.islower() else f"{word}l": value for word, value in limits.items()}
+    return {**named, "verdict": repr(limits).replace("\n", "; ")}
+
+
+def _leading(bench: Workbench, options: Namespace) -> Formulas:
+    terms = bench.leading_terms(options.method or "exact", options.order)
+    return {
+        "order": f"alpha is {terms.drift_parameters}, and beta is {terms.diffusion_parameters}",
+        "S_alpha": terms.drift_score,
+        "S_beta": terms.diffusion_score,
+        "H_alpha_dt": terms.drift_hessian,
+        "H_alpha_dW": terms.drift_hessian_noise,
+        "H_beta": terms.diffusion_hessian,
+    }
+
+
+def _sampling(bench: Workbench, options: Namespace) -> Formulas:
+    estimator, letter = _ESTIMATORS[options.what]
+    series = bench.sampling_series(options.estimator or estimator, options.order, estimate=options.estimate)
+    if (matrix := getattr(series, options.what)) is None:
+        raise ModelError(f"{series.estimator} has no {options.what}; try --estimator {estimator}")
+    names = list(enumerate(series.parameters))
+    if options.what == "bias":
+        return {f"{letter}_{p}": matrix[i] for i, p in names}
+    return {f"{letter}_{p}_{q}": matrix[i, j] for (i, p), (j, q) in combinations_with_replacement(names, 2)}
+
+
+_ESTIMATORS = {"information": ("fiml", "I"), "loss": ("ioml", "J"), "bias": ("pfml", "b"), "variance": ("fiml", "V")}
+_SYNONYMS = {"lamperti": "transform", "c": "hermite", "f": "log", "lemma": "limits"}
+_DERIVATIONS: dict[str, Callable[[Workbench, Namespace], Formulas]] = {
+    "transform": lambda bench, _: {"y": bench.transform()},
+    "nu": lambda bench, _: {"nu": bench.nu()},
+    "lambda": lambda bench, _: {"lambda": bench.lam()},
+    "scale": lambda bench, _: {"s'": bench.scale_density()},
+    "speed": lambda bench, _: {"m": bench.speed_density()},
+    "hermite": lambda bench, o: _numbered("c", bench.hermite_coefficients(o.order)),
+    "log": lambda bench, o: _numbered("f", bench.log_coefficients(o.order), 1),
+    "eta": lambda bench, o: _numbered("eta", bench.polynomial_coefficients(o.order)),
+    "density": lambda bench, o: {"l": bench.log_density(o.method or "hermite", o.order)},
+    "generator": lambda bench, o: {f"A^{o.order}f": bench.generator(o.of, o.order)},
+    "expectation": lambda bench, o: {"mean": bench.conditional_mean(o.of, o.order)},
+    "moments": lambda bench, o: {
+        "mean": bench.conditional_moment(1, o.order),
+        "variance": bench.conditional_moment(2, o.order, central=True),
+    },
+    "limits": _limits,
+    "leading": _leading,
+    **dict.fromkeys(_ESTIMATORS, _sampling),
+}

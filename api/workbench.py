@@ -1,0 +1,1 @@
+from lamperti.symbolic.workbench import Workbench
