@@ -21,9 +21,29 @@ These numba functions can be called from Python and from @njit code. Each is com
     logpdf(x1, x0, dt, params)    logpdf_score(x1, x0, dt, params)    logpdf_hessian(x1, x0, dt, params)
     loglik(x, dt, params)         score(x, dt, params)                hessian(x, dt, params)
 
+asymptotic_cov(params) and asymptotics(params), at the end, give the limit theory of the estimates, to Python callers.
+
 `params` follows PARAMETERS, which the formulas below call p0, p1, ... The formulas are traced into vector
 instructions and differentiated there. In them s runs from 0 to 1 along the step, and `mean` integrates over it.
 """
+'''
+
+_ENDING = '''\
+def asymptotics(params):
+    """The recurrence class, stationary law, rates and limit laws (Jeong and Park, Theorems 4.3 to 4.5)."""
+    return analyse(globals(), params)
+
+
+def asymptotic_cov(params):
+    """The covariance of sqrt(T) times the drift parameters' errors, and sqrt(T/dt) times the diffusion's.
+
+    It inverts the stationary means of f f', for f = mu_alpha/sigma and f = sqrt(2) sigma_beta/sigma. These integrands
+    are differentiated from `coefficients`. Raises lamperti.ModelError where Theorem 4.3 does not hold.
+    """
+    return analyse(globals(), params).cov
+
+
+__getattr__ = numba_functions(globals())
 '''
 
 
@@ -57,13 +77,17 @@ def write_module(
         f"DENSITY = {chosen[0].name!r}",
         f"ORDER = {order}",
     ]
-    homes = {"maths": functions - _SPECIAL, "numba_functions": {"numba_functions"}, "special": functions & _SPECIAL}
+    homes = {
+        "limits.entry": {"analyse"},
+        "maths": functions - _SPECIAL,
+        "numba_functions": {"numba_functions"},
+        "special": functions & _SPECIAL,
+    }
     imports = [
         f"from lamperti.runtime.{home} import {', '.join(sorted(names))}" for home, names in homes.items() if names
     ]
     preamble = "\n".join([_HEADER, *imports, "", *constants])
-    ending = "__getattr__ = numba_functions(globals())\n"
-    return "\n\n\n".join([preamble, *(text for text, _ in printed), ending])
+    return "\n\n\n".join([preamble, *(text for text, _ in printed), _ENDING])
 
 
 def _interval(interval: Interval) -> str:

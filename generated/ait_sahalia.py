@@ -5,10 +5,13 @@ These numba functions can be called from Python and from @njit code. Each is com
     logpdf(x1, x0, dt, params)    logpdf_score(x1, x0, dt, params)    logpdf_hessian(x1, x0, dt, params)
     loglik(x, dt, params)         score(x, dt, params)                hessian(x, dt, params)
 
+asymptotic_cov(params) and asymptotics(params), at the end, give the limit theory of the estimates, to Python callers.
+
 `params` follows PARAMETERS, which the formulas below call p0, p1, ... The formulas are traced into vector
 instructions and differentiated there. In them s runs from 0 to 1 along the step, and `mean` integrates over it.
 """
 
+from lamperti.runtime.limits.entry import analyse
 from lamperti.runtime.maths import exp, log, log_ratio, mean, power, require, running, where
 from lamperti.runtime.numba_functions import numba_functions
 
@@ -144,6 +147,20 @@ def generator(z, p0, p1, p2, p3, p4, p5, p6, p7):
     t2 = p4 + p5 * x + p6 * t1
     t3 = p0 + p3 / x + (p1 + p2 * x) * x
     return require(t2**0.5, 2.0 * x**2 / t2), -1.0 + 2.0 * x * t3 / t2, x
+
+
+def asymptotics(params):
+    """The recurrence class, stationary law, rates and limit laws (Jeong and Park, Theorems 4.3 to 4.5)."""
+    return analyse(globals(), params)
+
+
+def asymptotic_cov(params):
+    """The covariance of sqrt(T) times the drift parameters' errors, and sqrt(T/dt) times the diffusion's.
+
+    It inverts the stationary means of f f', for f = mu_alpha/sigma and f = sqrt(2) sigma_beta/sigma. These integrands
+    are differentiated from `coefficients`. Raises lamperti.ModelError where Theorem 4.3 does not hold.
+    """
+    return analyse(globals(), params).cov
 
 
 __getattr__ = numba_functions(globals())

@@ -5,10 +5,13 @@ These numba functions can be called from Python and from @njit code. Each is com
     logpdf(x1, x0, dt, params)    logpdf_score(x1, x0, dt, params)    logpdf_hessian(x1, x0, dt, params)
     loglik(x, dt, params)         score(x, dt, params)                hessian(x, dt, params)
 
+asymptotic_cov(params) and asymptotics(params), at the end, give the limit theory of the estimates, to Python callers.
+
 `params` follows PARAMETERS, which the formulas below call p0, p1, ... The formulas are traced into vector
 instructions and differentiated there. In them s runs from 0 to 1 along the step, and `mean` integrates over it.
 """
 
+from lamperti.runtime.limits.entry import analyse
 from lamperti.runtime.maths import exp, log, log_ratio, mean, require
 from lamperti.runtime.numba_functions import numba_functions
 from lamperti.runtime.special import phi1
@@ -96,6 +99,20 @@ def closed_form(x0, x1, dt, s, p0, p1):
 def affine_form(p0, p1):
     """k, e, a, b and c, where Y = X**k (log X for k = 0) follows dY = (a + b Y) dt + sqrt(c Y**e) dW."""
     return 0.0, 0.0, p0 - 0.5 * p1**2, 0.0, p1**2
+
+
+def asymptotics(params):
+    """The recurrence class, stationary law, rates and limit laws (Jeong and Park, Theorems 4.3 to 4.5)."""
+    return analyse(globals(), params)
+
+
+def asymptotic_cov(params):
+    """The covariance of sqrt(T) times the drift parameters' errors, and sqrt(T/dt) times the diffusion's.
+
+    It inverts the stationary means of f f', for f = mu_alpha/sigma and f = sqrt(2) sigma_beta/sigma. These integrands
+    are differentiated from `coefficients`. Raises lamperti.ModelError where Theorem 4.3 does not hold.
+    """
+    return analyse(globals(), params).cov
 
 
 __getattr__ = numba_functions(globals())

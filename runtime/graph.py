@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import math
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -149,6 +150,12 @@ def ordered(outputs: Iterable[Value], given: Container[Value] = ()) -> list[Valu
             stack.append((value, True))
             stack += [(arg, False) for arg in value.args[::-1] if arg not in done]
     return list(done)
+
+
+@lru_cache(maxsize=4096)
+def needs(value: Value) -> list[Value]:
+    """`ordered`, for one value that is asked for again and again."""
+    return ordered([value])
 
 
 class Tape:

@@ -16,6 +16,7 @@ from lamperti.runtime.arrays import Floats
 from lamperti.runtime.compiled import Compiled
 from lamperti.runtime.errors import DataError, ModelError
 from lamperti.runtime.graph import Number, Value
+from lamperti.runtime.longrun.closed import recognise
 from lamperti.runtime.longrun.formulas import Process
 from lamperti.runtime.longrun.grid import Grid
 from lamperti.runtime.longrun.mesh import Demand, integrate
@@ -52,6 +53,12 @@ class StationaryLaw:
         """Whether an end can be reached, so that the law is that of the process reflected there."""
         return any(end.scale_finite for end in self._support.ends)
 
+    @property
+    def closed_form(self) -> str | None:
+        """The law in words, if x or its log is normal, or a power of x is gamma."""
+        family = recognise(self._support)
+        return str(family) if family else None
+
     def pdf(self, x: Any) -> Any:
         def density(x: Floats) -> Floats:
             u, log_jacobian = self._deep.axis.coordinate(x)
@@ -59,14 +66,14 @@ class StationaryLaw:
             inside = (self.support[0] < x) & (x < self.support[1]) & (curve.first <= u) & (u <= curve.last)
             return np.where(inside, np.exp(curve(u) - log_jacobian), 0.0)
 
-        return _elementwise(density, x, "x")
+        return elementwise(density, x, "x")
 
     def cdf(self, x: Any) -> Any:
-        return _elementwise(lambda x: np.exp(-np.logaddexp(0, -self._log_odds(x))), x, "x")
+        return elementwise(lambda x: np.exp(-np.logaddexp(0, -self._log_odds(x))), x, "x")
 
     def sf(self, x: Any) -> Any:
         """1 - cdf, with its digits in the upper tail."""
-        return _elementwise(lambda x: np.exp(-np.logaddexp(0, self._log_odds(x))), x, "x")
+        return elementwise(lambda x: np.exp(-np.logaddexp(0, self._log_odds(x))), x, "x")
 
     def quantile(self, q: Any) -> Any:
         def inverse(q: Floats) -> Floats:
@@ -74,7 +81,7 @@ class StationaryLaw:
                 raise DataError("q must be a probability, from 0 to 1")
             return np.select([q == 0, q == 1], self.support, self._from_odds(np.log(q / (1 - q))))
 
-        return _elementwise(inverse, q, "q")
+        return elementwise(inverse, q, "q")
 
     def sample(self, size: int | tuple[int, ...] | None = None, seed: Any = None) -> Any:
         """Independent draws, strictly inside the support. `seed` is whatever numpy.random.default_rng takes."""
@@ -82,7 +89,7 @@ class StationaryLaw:
             odds = np.random.default_rng(seed).logistic(size=size)
         except (TypeError, ValueError):
             raise ModelError(f"size and seed must be whole numbers from 0, not {size!r} and {seed!r}") from None
-        return _elementwise(
+        return elementwise(
             lambda odds: np.clip(self._from_odds(odds), *np.nextafter(self.support, self.support[::-1])), odds, ""
         )
 
@@ -106,7 +113,7 @@ class StationaryLaw:
         return float(self.means([function(self.formulas.x)])[0])
 
     def exists(self, function: Number) -> bool | None:
-        """Whether the mean of the function's size is finite, by the expansions at the ends; None if undecided."""
+        """Whether the mean of the function's size is finite, by its expansions; None if undecided."""
         return self._support.integrable(self._value(function))
 
     def means(self, functions: Sequence[Number]) -> Floats:
@@ -115,7 +122,9 @@ class StationaryLaw:
         result = np.array([self._divergence(value) for value in values])
         finite = np.flatnonzero(result == 0)
         if len(finite):
-            result[finite] = self.grid([values[i] for i in finite]).terms.sum(axis=(1, 2))
+            terms = self.grid([values[i] for i in finite]).terms
+            sums, sizes = terms.sum(axis=(1, 2)), np.abs(terms).sum(axis=(1, 2))
+            result[finite] = np.where(np.abs(sums) < 1e-13 * sizes, 0, sums)  # what is left of a symmetry is rounding
         return result
 
     def grid(self, functions: Sequence[Number] = (), *, deep: bool = False) -> Grid:
@@ -135,11 +144,12 @@ class StationaryLaw:
     def _divergence(self, function: Value) -> float:
         """0 if the mean exists, and else what it is."""
         total = 0.0
-        for end in self._support.ends:
-            limit = end.settle(lambda at: 0 if at.integrable(function, 1) else at.of(function).sign * math.inf)
-            if limit is None:
+        for end in self._support.singular:
+            finite = end.integrable(function)
+            if finite is None:
                 raise ModelError(f"whether this mean exists is undecided: it has no expansion at x = {end.point:g}")
-            total += limit
+            if not finite:
+                total += end.settle(lambda at: at.of(function).sign * math.inf) or math.nan
         return total
 
     @cached_property
@@ -160,7 +170,7 @@ class StationaryLaw:
         return self._deep.axis.state(u, (u > 0).astype(int))[0]
 
 
-def _elementwise(function: Callable[[Floats], Floats], argument: Any, name: str) -> Any:
+def elementwise(function: Callable[[Floats], Floats], argument: Any, name: str) -> Any:
     try:
         points = np.asarray(argument, dtype=float)
     except (TypeError, ValueError):

@@ -86,3 +86,12 @@ def test_layers_import_only_what_they_may(folder, allowed):
                 names |= {prefix + alias.name for alias in node.names}
     assert {name.split(".")[1] for name in names if name.startswith("lamperti")} == allowed
     assert ("symbolic" in allowed) == any(name.startswith("sympy") for name in names)
+
+
+def test_a_compiled_module_gives_the_asymptotic_covariance_without_sympy(spec, python):
+    program = (
+        "import sys; sys.modules['sympy'] = sys.modules['numba'] = None; import mine; p = (0.09, 0.08, 0.8, 1.5)\n"
+        "print(*mine.asymptotic_cov(p).diagonal(), mine.asymptotics(dict(zip(mine.PARAMETERS, p))).stationary.mean())"
+    )
+    found = [float(word) for word in python(program).split()]
+    assert found[:1] + found[2:] == pytest.approx([0.4455141679464, 12.38777753421, 2.613089716014, 0.07708346290148])

@@ -9,7 +9,9 @@ import numpy as np
 from lamperti.runtime.arrays import Floats, Integers
 from lamperti.runtime.longrun.support import DISTANCES, Support, crossing, scan
 
-_FARTHEST = 60.0  # of u, for formulas that are evaluated in floating point
+_FARTHEST = (
+    60.0  # the log of the largest x, or of its ratio to the centre, for formulas that are evaluated in floating point
+)
 _NEAREST = 1e-5  # to a finite end, relative to its size: x has too few digits for less
 
 
@@ -43,7 +45,7 @@ class Axis:
         """How far out formulas can be evaluated, on side 0 or 1."""
         end = abs(self.interval[side])
         if not 0 < end < math.inf:
-            return _FARTHEST
+            return _FARTHEST + abs(math.log(self.units[side]))
         return min(max(math.log(self.units[side] / (_NEAREST * end)), 2.0), _FARTHEST)
 
     def state(self, u: Floats, side: Integers | int) -> tuple[Floats, Floats]:

@@ -33,14 +33,13 @@ class Far:
     def density(self, u: Floats) -> Floats:
         """The log of the speed density in u, less that constant."""
         log_t, log_slope = self.axis.log_t(u, self.side)
-        sign, size = values(self.log_density, log_t)
-        result: Floats = sign * np.exp(size) + log_slope
+        sign, size = values([self.log_density], log_t)
+        result: Floats = sign[0] * np.exp(size[0]) + log_slope
         return result
 
-    def integrands(self, u: Floats) -> Floats:
-        """The functions' signs, then the logs of their sizes."""
-        log_t = self.axis.log_t(u, self.side)[0]
-        return np.array([values(series, log_t) for series in self.functions]).reshape(-1, 2, *u.shape).swapaxes(0, 1)
+    def integrands(self, u: Floats) -> tuple[Floats, Floats]:
+        """The functions' signs, and the logs of their sizes."""
+        return values(self.functions, self.axis.log_t(u, self.side)[0])
 
 
 def find_far(support: Support, axis: Axis, side: int, reach: float, functions: Sequence[Value]) -> Far | None:
@@ -48,16 +47,17 @@ def find_far(support: Support, axis: Axis, side: int, reach: float, functions: S
     process = support.process
     compared = (process.formulas.pull, process.formulas.sigma, *functions)
     u = (2 * side - 1) * reach * np.linspace(0.02, 1, 50)
-    direct, log_t = process.at(axis.state(u, side)[0], *compared), axis.log_t(u, side)[0]
+    x, log_jacobian = axis.state(u, side)
+    direct, log_t = process.at(x, *compared), axis.log_t(u, side)[0]
     candidates: list[tuple[float, Far]] = []
 
     def match(at: Expansion) -> Far:
         expansions = [at.of(function) for function in compared]
-        signs, sizes = np.array([values(series, log_t) for series in expansions]).swapaxes(0, 1)
+        signs, sizes = values(expansions, log_t)
         summed = signs * np.exp(sizes)
         gaps = np.where(summed == direct, 0, np.abs(direct / summed - 1))
-        gaps[0] = np.fmin(gaps[0], np.abs(direct[0] - summed[0]) * np.exp(axis.state(u, side)[1]))  # as it is summed
-        gap = np.nan_to_num(gaps.max(axis=0), nan=np.inf)
+        gaps[0] = np.fmin(gaps[0], np.abs(direct[0] - summed[0]) * np.exp(log_jacobian))  # as it is summed
+        gap = np.fmin(gaps.max(axis=0), np.inf)
         k = np.flatnonzero(gap <= max(_AGREEMENT, gap.min()))[-1]
         log_density = at.log_speed + at.scale.log(at.scale.t(1))
         log_density.split()  # must be known down to what vanishes

@@ -19,12 +19,11 @@ from lamperti.runtime.longrun.far import Far, find_far
 from lamperti.runtime.longrun.grid import Grid
 from lamperti.runtime.longrun.support import Support
 
-_TOLERANCE = 1e-11  # for each panel, relative to the integral of the integrand's size
+_TOLERANCES = {1: 1e-11, 2: 1e-9}  # by power: of interpolation on each panel, relative to the integral of the size
 _ACCEPTED = 1e-7  # in all, where rounding or the limit on panels keeps the tolerance from being met
 _MAX_PANELS, _MAX_ROUNDS = 6000, 60
-_FIRST_EDGES = np.concatenate([[0, 2.1, 4.3], 7.1 * 1.6 ** np.arange(500)])  # in widths of the peak
-_FAR_EDGES = 2.5 ** np.arange(31)
-_QUARTERS = np.array([0.25, 0.5, 0.75])
+_FIRST_EDGES = np.append([0, 2.1, 4.3, 7.1, 10.6, 15, 21], 30 * 1.9 ** np.arange(400))  # in widths of the peak
+_FAR_EDGES = np.append(2.0 ** np.arange(8), 3.0 ** np.arange(5, 26))
 _UNDERFLOW = -750.0
 
 
@@ -64,14 +63,14 @@ class _Mesher:
         self._reach = [axis.reach(0), axis.reach(1)]
         self._far: dict[int, Far | None] = {}
         # x itself is rounded, which shows if the peak is narrow.
-        self._tolerance = _TOLERANCE + min(2e-15 * abs(axis.centre) / max(axis.widths), _ACCEPTED / 8)
+        self._tolerance = _TOLERANCES[demand.power] + min(2e-15 * abs(axis.centre) / max(axis.widths), _ACCEPTED / 8)
 
     def run(self) -> tuple[Grid, float]:
         """The grid, and an estimate of its relative error."""
         edges = self._first_edges()
         for _ in range(_MAX_ROUNDS):
-            grid, drift_errors = self._evaluate(edges)
-            errors, lost = self._errors(grid, drift_errors)
+            grid, slope, drift_errors = self._evaluate(edges)
+            errors, lost = self._errors(grid, slope, drift_errors)
             short = [k for k in (0, 1) if k not in self._far and (lost[k] > 1e-13 or k in self._demand.to_end)]
             if short:
                 for k in short:
@@ -82,7 +81,7 @@ class _Mesher:
             split = ~(errors < self._tolerance) & (widths > 1e-14 * np.abs(edges[1:]))
             if not split.any() or len(edges) + 3 * split.sum() > _MAX_PANELS:
                 break
-            edges = np.sort(np.append(edges, edges[:-1][split, None] + widths[split, None] * _QUARTERS))
+            edges = panels.quartered(edges, split)
         missed = any(self._far.get(k) is None for k in self._demand.to_end)
         return grid, math.inf if missed else float(errors.sum()) + (0 if self._demand.deep else sum(lost))
 
@@ -95,16 +94,19 @@ class _Mesher:
             sides.append(np.append(steps[: steps.searchsorted(0.9 * stop)], stop * _FAR_EDGES if far else stop))
         edges: Floats = np.append(-sides[0][:0:-1], sides[1])
         if self._support.rough:
-            rough = axis.coordinate(np.array(self._support.rough))[0]
+            rough = axis.coordinate(np.array(list(self._support.rough)))[0]
             edges = np.union1d(edges, rough[(rough > edges[0]) & (rough < edges[-1])])
         return edges
 
-    def _evaluate(self, edges: Floats) -> tuple[Grid, Floats]:
-        """The grid, less the outer panels on which formulas overflow; and each panel's error in the log density."""
+    def _evaluate(self, edges: Floats) -> tuple[Grid, Floats, Floats]:
+        """The grid, less the outer panels on which formulas overflow; the potential's slope; and its errors."""
         process, half = self._support.process, 0.5 * np.diff(edges)[:, None]
         middles = edges[:-1, None] + half
         u, sides = middles + half * panels.NODES, (middles > 0).astype(int)
         x, log_jacobian = self._axis.state(u, sides)
+        for point in self._support.rough:  # rounding must not put a node on it, or across
+            gap = 4 * math.ulp(point)
+            x = np.where(np.abs(x - point) < gap, point + np.copysign(gap, x.mean(axis=1, keepdims=True) - point), x)
         rows = process.at(x, process.formulas.pull, process.formulas.sigma, *self._demand.functions)
         slope, base = rows[0] * np.exp(log_jacobian) * half, log_jacobian - 2 * np.log(rows[1])
         signs, sizes = np.sign(rows[2:]), np.log(np.abs(rows[2:]))
@@ -112,26 +114,25 @@ class _Mesher:
         outer = {k: (2 * k - 1) * middles[:, 0] > far.start for k, far in self._far.items() if far}
         for beyond in outer.values():
             slope[beyond], broken[beyond] = 0, False
+        errors = np.zeros(len(slope))
         if broken.any():
             if len(kept := self._before_overflow(edges, broken)) < len(edges):
                 return self._evaluate(kept)
             slope[broken], base[broken], signs[:, broken], sizes[:, broken] = 0, -np.inf, 0, -np.inf
+            errors[broken.sum(axis=1) > 2] = np.inf
 
-        totals, lower = slope @ panels.WEIGHTS, int(edges.searchsorted(0))
-        starts = np.append(-np.cumsum(totals[:lower][::-1])[::-1], panels.before(totals[lower:]))
-        potential = starts[:, None] + slope @ panels.RUNNING
+        errors += np.maximum(panels.roughness(slope) - 1e-14 * np.abs(slope @ panels.WEIGHTS), 0)
+        potential = panels.outward(slope, int(edges.searchsorted(0)), errors > 1)
         log_density, constants = potential + base, [math.nan, math.nan]
         for k, beyond in outer.items():
             far = self._far[k]
             assert far
             last = (int(beyond.argmax()) - 1, -1) if k else (int(beyond.argmin()), 0)  # the node at which it joins
             constants[k] = float(log_density[last] - far.density(u[last]))
-            log_density[beyond] = np.nan_to_num(far.density(u[beyond]) + constants[k], nan=-1e300, neginf=-1e300)
-            signs[:, beyond], sizes[:, beyond] = np.nan_to_num(far.integrands(u[beyond]), nan=0, neginf=-np.inf)
-        errors = np.maximum(panels.roughness(slope) - 1e-14 * np.abs(totals), 0)
-        errors[broken.sum(axis=1) > 2] = np.inf
+            log_density[beyond] = np.fmax(far.density(u[beyond]) + constants[k], -1e300)
+            signs[:, beyond], sizes[:, beyond] = far.integrands(u[beyond])
         grid = Grid(self._axis, edges, x, log_jacobian, potential, log_density, signs, sizes, tuple(constants))
-        return grid, errors
+        return grid, slope, errors
 
     def _before_overflow(self, edges: Floats, broken: Flags) -> Floats:
         """Drops, on each side, the run of panels that is broken out to the last. At least one panel stays."""
@@ -143,7 +144,7 @@ class _Mesher:
                 self._reach[k] = abs(edges[lower + (2 * k - 1) * kept[k]])
         return edges[lower - kept[0] : lower + kept[1] + 1]
 
-    def _errors(self, grid: Grid, drift_errors: Floats) -> tuple[Floats, list[float]]:
+    def _errors(self, grid: Grid, slope: Floats, drift_errors: Floats) -> tuple[Floats, list[float]]:
         """What each panel may add to the relative error of an integral, and what may lie beyond each end."""
         demand, half, lower = self._demand, grid.half_widths, int(grid.edges.searchsorted(0))
         levels = grid.log_density + demand.power * grid.log_sizes
@@ -169,7 +170,9 @@ class _Mesher:
         hidden = _hidden_peaks(grid.potential)
         errors[(hidden > 0) & (self._weight(share + hidden) > 1e-15)] = 1.0
         for k, outward in enumerate((slice(lower - 1, None, -1), slice(lower, None))):
-            hoped = share[outward] + hidden[outward] + np.cumsum(drift_errors[outward])
+            # The density may be higher than it seems by the errors so far, except where the drift plainly points back.
+            inward = ((2 * k - 1) * slope[outward]).max(axis=1) <= 0
+            hoped = share[outward] + np.where(inward, 0, hidden[outward] + drift_errors[outward].cumsum())
             beyond = 0.0 if k in demand.to_end else np.minimum(np.fmax.accumulate(hoped[::-1])[::-1], 0)
             errors[outward] += np.where(drift_errors[outward] > 0, drift_errors[outward] * self._weight(beyond), 0)
         return errors, [float(self._weight(end.max())) for end in ends]

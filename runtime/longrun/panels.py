@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.polynomial import chebyshev
 
-from lamperti.runtime.arrays import Floats
+from lamperti.runtime.arrays import Flags, Floats
 
 COUNT = 25
 # With the ends among the nodes no kink can hide beside one. They are pulled in, as a formula may be 0/0 just there.
@@ -23,21 +23,43 @@ def integration(points: Floats, start: float = -1.0) -> Floats:
 
 
 RUNNING = integration(NODES)
+RUNNING[:, 0] = 0
 WEIGHTS = integration(np.ones(1))[:, 0]
+_SUMMED = WEIGHTS[:, None] * (np.triu(np.ones((COUNT, COUNT)), 1) + np.diag([0] + [0.5] * (COUNT - 2) + [1]))
+_THREE = np.ones(3)
 
 
 def roughness(values: Floats) -> Floats:
     """An estimate of the error of interpolation, from the size of the last coefficients."""
-    result: Floats = np.abs(values @ _LAST_TERMS) @ np.ones(3)
+    result: Floats = np.abs(values @ _LAST_TERMS) @ _THREE
     return result
 
 
 def before(totals: Floats) -> Floats:
     """For each panel, the sum over those that precede it."""
-    result = np.zeros_like(totals)
-    np.cumsum(totals[..., :-1], axis=-1, out=result[..., 1:])
+    result = np.zeros(totals.shape)
+    totals[..., :-1].cumsum(axis=-1, out=result[..., 1:])
     return result
 
 
 def after(totals: Floats) -> Floats:
     return before(totals[..., ::-1])[..., ::-1]
+
+
+def outward(values: Floats, lower: int, coarse: Flags | None = None) -> Floats:
+    """The integrals to each node from the start of panel `lower`, for values that hold the half widths.
+
+    On `coarse` panels the weights are just summed, which is rough, but never moves against the values' sign.
+    """
+    mirrored = np.concatenate([-values[:lower, ::-1], values[lower:]])
+    result: Floats = mirrored @ RUNNING
+    if coarse is not None:
+        result = np.where(coarse[:, None], mirrored @ _SUMMED, result)
+    totals = mirrored @ WEIGHTS
+    result[:lower] = result[:lower, ::-1] + after(totals[:lower])[:, None]
+    result[lower:] += before(totals[lower:])[:, None]
+    return result
+
+
+def quartered(edges: Floats, split: Flags) -> Floats:
+    return np.sort(np.append(edges, edges[:-1][split, None] + np.diff(edges)[split, None] * [0.25, 0.5, 0.75]))

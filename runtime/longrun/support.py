@@ -3,8 +3,8 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import lru_cache, partial
-from itertools import pairwise
+from functools import cached_property, lru_cache, partial
+from itertools import chain, pairwise
 
 import numpy as np
 
@@ -21,11 +21,21 @@ _MAX_POINTS = 24
 
 @dataclass(frozen=True)
 class Support:
-    """`rough` holds the points inside at which a formula has a kink or a singularity that the process passes."""
+    """`rough` maps each kink or singularity that the process passes to the factor that vanishes there."""
 
     process: Process
     ends: tuple[End, End]
-    rough: tuple[float, ...]
+    rough: dict[float, Value]
+
+    @cached_property
+    def beside(self) -> list[tuple[End, End]]:
+        """Each rough point, as seen from below and from above."""
+        return [(self.process.end(point, 1), self.process.end(point, -1)) for point in self.rough]
+
+    @property
+    def singular(self) -> list[End]:
+        """Where an integral may diverge: the two ends first."""
+        return [*self.ends, *chain(*self.beside)]
 
     @property
     def interval(self) -> tuple[float, float]:
@@ -44,8 +54,8 @@ class Support:
         return both([end.speed_finite for end in self.ends])
 
     def integrable(self, function: Value, power: float = 1) -> bool | None:
-        """Whether |function|**power has a finite integral in the speed measure, as far as the ends decide it."""
-        return both([end.integrable(function, power) for end in self.ends])
+        """Whether |function|**power has a finite integral in the speed measure."""
+        return both([end.integrable(function, power) for end in self.singular])
 
 
 def both(verdicts: list[bool | None]) -> bool | None:
@@ -72,11 +82,12 @@ def find_support(process: Process, inside: float | None = None) -> Support:
 
 @lru_cache(maxsize=64)
 def scan(lo: float, hi: float) -> Floats:
-    """Points at all distances from the ends and from zero."""
+    """Points at all distances from the ends and from zero, but none so near an end that a double zero is noise."""
     points = np.concatenate([-DISTANCES, [0.0], DISTANCES, lo + DISTANCES, hi - DISTANCES])
     if math.isfinite(hi - lo):
         points = np.append(points, lo + (hi - lo) * _FRACTIONS)
-    first, last = (end + side * 1e-10 * abs(end) if math.isfinite(end) else end for side, end in ((1, lo), (-1, hi)))
+    margins = [min(1e-7 * abs(end), 1e-2 * (hi - lo)) if math.isfinite(end) else 0 for end in (lo, hi)]
+    first, last = lo + margins[0], hi - margins[1]
     return np.unique(points[(points > first) & (points < last)])
 
 
@@ -96,6 +107,8 @@ def crossing(function: Callable[[Floats], Floats], left: float, right: float, en
 
 
 def _pieces(process: Process, lo: float, hi: float, allowance: list[int]) -> Iterator[Support]:
+    if hi - lo < 1e-12 * abs(lo) < math.inf:
+        return
     x = scan(lo, hi)
     points = _special_points(process, x, allowance)
     if cuts := [point for point in points if not _is_passed(process, point)]:
@@ -104,24 +117,24 @@ def _pieces(process: Process, lo: float, hi: float, allowance: list[int]) -> Ite
         return
     mu, sigma = process.at(x, process.formulas.mu, process.formulas.sigma)
     if np.any((sigma > 0) & np.isfinite(mu)):
-        yield Support(process, (process.end(lo, -1), process.end(hi, 1)), tuple(points))
+        yield Support(process, (process.end(lo, -1), process.end(hi, 1)), points)
 
 
-def _special_points(process: Process, x: Floats, allowance: list[int]) -> list[float]:
+def _special_points(process: Process, x: Floats, allowance: list[int]) -> dict[float, Value]:
     """The zeros of what stands under a root, a logarithm, a fraction bar or `abs`, and of the diffusion."""
-    found: list[float] = []
+    found: dict[float, Value] = {}
     for guard, slope in _guards(process.formulas):
         values, slopes = process.at(x, guard, slope)
         if not (values.min() > 0 and (slopes.min() >= 0 or slopes.max() <= 0)):
             for zero in _zeros(process, guard, slope, x, values, slopes):
-                found += [zero] if all(abs(zero - other) > 1e-10 * abs(zero) for other in found) else []
+                found |= {zero: guard} if all(abs(zero - other) > 1e-10 * abs(zero) for other in found) else {}
                 allowance[0] -= 1
                 if allowance[0] < 0:
                     raise ModelError(
                         f"the formulas have more than {_MAX_POINTS} kinks, poles or zeros of the diffusion in the "
                         "domain; give the model a narrower domain"
                     )
-    return sorted(found)
+    return {zero: found[zero] for zero in sorted(found)}
 
 
 def _zeros(process: Process, guard: Value, slope: Value, x: Floats, values: Floats, slopes: Floats) -> Iterator[float]:

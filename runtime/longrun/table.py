@@ -6,11 +6,11 @@ from lamperti.runtime.arrays import Floats
 from lamperti.runtime.longrun import panels
 from lamperti.runtime.longrun.grid import Grid
 
-_KNOTS = np.linspace(-1, 1, 193)
+KNOTS = np.linspace(-1, 1, 193)
 
 
 class Cubics:
-    """Hermite's interpolation. Each row of the arguments is a panel's knots; -inf and inf lie off its ends."""
+    """Hermite's interpolation. Each row of the arguments is a panel's knots."""
 
     def __init__(self, knots: Floats, values: Floats, slopes: Floats) -> None:
         widths, rises = np.diff(knots), np.diff(values)
@@ -34,11 +34,11 @@ def tabulate(grid: Grid) -> tuple[Cubics, Cubics, Cubics]:
     log_density = grid.log_density - grid.log_mass
     used = np.flatnonzero(log_density.max(axis=1) > -745)
     log_density, half = np.maximum(log_density[used], -1e3), grid.half_widths[used, None]
-    u = grid.edges[used, None] + half * (1 + _KNOTS)
+    u = grid.edges[used, None] + half * (1 + KNOTS)
     masses = np.exp(log_density) * half
     totals = masses @ panels.WEIGHTS
-    log_below = np.log(panels.before(totals)[:, None] + masses @ panels.integration(_KNOTS))
-    log_above = np.log(panels.after(totals)[:, None] - masses @ panels.integration(_KNOTS, 1.0))
-    fine, slopes = (log_density @ panels.interpolation(_KNOTS, order) for order in (0, 1))
+    log_below = np.log(panels.before(totals)[:, None] + masses @ panels.integration(KNOTS))
+    log_above = np.log(panels.after(totals)[:, None] - masses @ panels.integration(KNOTS, 1.0))
+    fine, slopes = (log_density @ panels.interpolation(KNOTS, order) for order in (0, 1))
     odds, rate = log_below - log_above, np.exp(fine - log_below - log_above)
     return Cubics(u, fine, slopes / half), Cubics(u, odds, rate), Cubics(odds, u, 1 / rate)

@@ -2,4 +2,5 @@
 
 The traced graph is run on series in a variable t that grows without bound at that end. `ranges` are their
 coefficients, `series` their arithmetic, `functions` and `calculus` the rest, and `end` asks the questions.
+`powers` is a short cut for the usual case, and `periodic` covers what no series can.
 """

@@ -1,5 +1,7 @@
 """Integrals of series, whether they converge, and the values of series far out."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from lamperti.runtime.arrays import Floats
@@ -55,28 +57,28 @@ def falls(margin: Series) -> bool:
     return margin.sign < 0
 
 
-def values(series: Series, log_t: Floats) -> tuple[Floats, Floats]:
-    """The sign of the terms' sum and the log of its size, which hold where t itself would overflow."""
-    if not series.terms:
-        return np.zeros_like(log_t), np.full_like(log_t, -np.inf)
-    scale = series.scale
-    logs: dict[int, Floats] = {scale.chain[0]: log_t}
-
-    def log_of(monomial: Monomial) -> Floats:
-        for place, exponent in enumerate(monomial):
-            if exponent and place not in logs:
-                if place in scale.chain:
-                    logs[place] = np.log(log_of(element(scale, scale.chain[scale.chain.index(place) - 1])))
-                else:
-                    logs[place] = scale.logs[place][0] * np.exp(log_of(scale.logs[place][1]))
-        return sum((exponent * logs[place] for place, exponent in enumerate(monomial) if exponent), 0 * log_t)
-
-    top = log_of(series.lead[0])
-    total = np.full_like(log_t, ranges.middle(series.lead[1]))
-    for monomial, coefficient in series.terms[1:]:
-        total += ranges.middle(coefficient) * np.exp(log_of(monomial) - top)
-    return np.sign(total), top + np.log(np.abs(total))
+def values(many: Sequence[Series], log_t: Floats) -> tuple[Floats, Floats]:
+    """For each series, the sign of its terms' sum and the log of its size, which hold where t would overflow."""
+    if not many:
+        return np.empty((0, *log_t.shape)), np.empty((0, *log_t.shape))
+    scale, count = many[0].scale, max(1, *(len(series.terms) for series in many))
+    padded = [series.terms + [(series.order or scale.one, (0.0, 0.0))] * (count - len(series.terms)) for series in many]
+    exponents = np.array([[monomial for monomial, _ in terms] for terms in padded], dtype=float)
+    coefficients = np.array([[ranges.middle(coefficient) for _, coefficient in terms] for terms in padded])
+    exponents[:, 1:] -= exponents[:, :1]
+    logs = exponents @ _basis_logs(scale, log_t.ravel())
+    totals = coefficients[:, 0, None] + (coefficients[:, None, 1:] @ np.exp(logs[:, 1:]))[:, 0]
+    shape = (len(many), *log_t.shape)
+    return np.sign(totals).reshape(shape), (logs[:, 0] + np.log(np.abs(totals))).reshape(shape)
 
 
-def element(scale: Scale, place: int) -> Monomial:
-    return tuple(int(i == place) for i in range(len(scale.one)))
+def _basis_logs(scale: Scale, log_t: Floats) -> Floats:
+    """The log of each element of the basis. Where an iterated log is not yet positive, its powers are taken as 1."""
+    logs = np.zeros((len(scale.one), len(log_t)))
+    for place in scale.chain:
+        logs[place], log_t = log_t, np.log(np.where(log_t > 0, log_t, 1))
+    for place in reversed(range(len(scale.logs))):  # an exponential's argument is made of slower elements
+        if place not in scale.chain:
+            size, inner = scale.logs[place]
+            logs[place] = np.minimum(size * np.exp(np.array(inner) @ logs), 1e290)
+    return logs

@@ -2,12 +2,15 @@
 
 import math
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import cached_property
 from typing import TypeVar
 
-from lamperti.runtime.graph import Value, ordered
+from lamperti.runtime.graph import Value, needs
 from lamperti.runtime.tails import calculus, ranges
 from lamperti.runtime.tails.functions import OPERATIONS, log
+from lamperti.runtime.tails.periodic import mean_and_swing
+from lamperti.runtime.tails.powers import Powers
 from lamperti.runtime.tails.ranges import Unknown
 from lamperti.runtime.tails.series import POWERS_AND_LOGS, Monomial, Scale, Series, Undefined, Widen
 
@@ -33,7 +36,7 @@ class Expansion:
 
     def of(self, value: Value) -> Series:
         known = self._known
-        for needed in () if value in known else ordered([value], known):
+        for needed in needs(value):
             if needed not in known:
                 arguments = [known[argument] for argument in needed.args]
                 known[needed] = OPERATIONS[needed.op](*arguments) if arguments else self.scale.constant(needed.number)
@@ -47,7 +50,13 @@ class Expansion:
     @cached_property
     def potential(self) -> Series:
         """The integral of 2 mu/sigma**2 in x, up to a constant."""
-        return calculus.integral(self.of(self._end.pull).times(self.jacobian, ranges.around(self._end.side)))
+        end, scale = self._end, self.scale
+        pull = self.of(end.pull)
+        if self._power > 0 and pull.order == scale.one and pull.terms and pull.lead[1][0] <= 0 <= pull.lead[1][1]:
+            with suppress(Unknown):
+                mean, swing = mean_and_swing(end.pull, end.x, end.parameters)
+                return scale.constant(mean) * self.of(end.x) + scale.term(swing)
+        return calculus.integral(pull.times(self.jacobian, ranges.around(end.side)))
 
     @cached_property
     def log_sigma(self) -> Series:
@@ -99,6 +108,7 @@ class End:
         self.x, self.sigma, self.pull, self.parameters, self.point, self.side = x, sigma, pull, parameters, point, side
         self._basis = POWERS_AND_LOGS
         self._expansions: dict[int, Expansion] = {}
+        self.powers = Powers(x, sigma, pull, parameters, point, side)
 
     def settle(self, question: Callable[[Expansion], Answer], least_depth: int = 1) -> Answer | None:
         """Ask of longer and longer expansions, until one has the answer."""
@@ -120,15 +130,18 @@ class End:
 
     @cached_property
     def scale_finite(self) -> bool | None:
-        return self.settle(lambda at: calculus.falls(calculus.margin(at.log_scale)))
+        quick = self.powers.scale_finite
+        return self.settle(lambda at: calculus.falls(calculus.margin(at.log_scale))) if quick is None else quick
 
     @cached_property
     def speed_finite(self) -> bool | None:
-        return self.settle(lambda at: at.monomial_integrable(at.scale.one, 1))
+        quick = self.powers.speed_finite
+        return self.settle(lambda at: at.monomial_integrable(at.scale.one, 1)) if quick is None else quick
 
     def integrable(self, value: Value, power: float = 1) -> bool | None:
         """Whether |value|**power has a finite integral in the speed measure, near this end."""
-        return self.settle(lambda at: at.integrable(value, power))
+        quick = self.powers.integrable(value, power)
+        return self.settle(lambda at: at.integrable(value, power)) if quick is None else quick
 
     @cached_property
     def kind(self) -> str:
@@ -139,3 +152,28 @@ class End:
             return "regular" if self.scale_finite else "natural"
         quick = self.settle(lambda at: at.crossed_in_finite_time(at.log_scale if self.scale_finite else at.log_speed))
         return "undecided" if quick is None else "natural" if not quick else "exit" if self.scale_finite else "entrance"
+
+    @property
+    def reachable(self) -> bool | None:
+        """In finite time."""
+        if self.scale_finite is False:
+            return False
+        return None if self.kind == "undecided" else self.kind in ("regular", "exit")
+
+
+def agree(left: End, right: End, value: Value, degree: int) -> bool:
+    """Whether a function has the same Taylor polynomial of that degree on both sides of a point."""
+
+    def taylor(at: Expansion) -> list[ranges.Range]:
+        series, powers = at.of(value), [at.scale.t(-k) for k in range(degree + 1)]
+        if series.rest and series.rest >= powers[-1]:
+            raise Unknown
+        if any(monomial >= powers[-1] and monomial not in powers for monomial, _ in series.terms):
+            raise Undefined
+        return [dict(series.terms).get(power, (0.0, 0.0)) for power in powers]
+
+    below, above = left.settle(taylor), right.settle(taylor)
+    if below is None or above is None:
+        return False
+    pairs = zip(map(ranges.middle, below), map(ranges.middle, above), strict=True)
+    return all(math.isclose((-1) ** k * a, b, rel_tol=1e-9) for k, (a, b) in enumerate(pairs))

@@ -13,10 +13,10 @@ def _taylor(small: Series, coefficient: Callable[[int], float], first: int = 0, 
     """The sum of coefficient(k) * small**(first + stride*k), for a series that vanishes."""
     scale = small.scale
     power = small if first else scale.constant(1.0)
-    if small.order is None:
-        return power
+    if not small.terms:
+        return power if first else Series(scale, power.terms, small.rest and scale.power(small.rest, stride))
     step = small * small if stride == 2 else small
-    terms, rests = [], [scale.power(small.order, first + stride * scale.depth)]
+    terms, rests = [], [scale.power(small.lead[0], first + stride * scale.depth)]
     for k in range(scale.depth):
         power = power * step if k else power
         part = power.times(scale.one, ranges.around(coefficient(k)))

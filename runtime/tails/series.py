@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import lru_cache
 from operator import add, itemgetter
 
 from lamperti.runtime.tails import ranges
@@ -39,6 +40,11 @@ class _Exponents(dict[float, float]):
         return self.setdefault(exponent, next((other for other in known if abs(other - exponent) < slack), exponent))
 
 
+@lru_cache(maxsize=256)
+def _monomial(length: int, places: tuple[int, ...], exponent: float) -> Monomial:
+    return tuple(exponent if i in places else 0 for i in range(length))
+
+
 class Scale:
     """What the series of one expansion share: the basis, and how many terms a product keeps."""
 
@@ -56,8 +62,7 @@ class Scale:
 
     def t(self, exponent: float, levels: int = 1) -> Monomial:
         """t to a power; with more levels, (t log t ...) to that power."""
-        places = self.chain[:levels]
-        return tuple([exponent if i in places else 0 for i in range(len(self.one))])
+        return _monomial(len(self.one), self.chain[:levels], exponent)
 
     def term(self, coefficient: Range | None, monomial: Monomial | None = None) -> Series:
         return Series(self, [(monomial or self.one, coefficient)], None) if coefficient else self.zero
@@ -151,6 +156,8 @@ class Series:
         return Series(self.scale, [(m, (-c[1], -c[0])) for m, c in self.terms], self.rest)
 
     def __add__(self, other: Series) -> Series:
+        if not other.terms and other.rest is None:
+            return self
         rest = max(self.rest, other.rest) if self.rest and other.rest else self.rest or other.rest
         return self.scale.collect(self.terms + other.terms, rest)
 
