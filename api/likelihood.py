@@ -1,32 +1,40 @@
 """The log-likelihood of one series, as a function of the parameters."""
 
 import math
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from lamperti.estimators import Design
 from lamperti.loading import load
 from lamperti.methods import DEFAULT, Method
-from lamperti.observations import Observations
 from lamperti.parameters import all_values
-from lamperti.routing import density_for
+from lamperti.routing import density_for, integrated_density
 from lamperti.runtime.arrays import Floats
+from lamperti.runtime.estimation import Estimate, estimate, with_robust_covariance
 from lamperti.runtime.likelihood import SeriesLikelihood
 from lamperti.spec import Spec
 
 
 class Likelihood:
-    """Made by `Model.likelihood`. Outside the model's range the value is -inf and its derivatives are zero."""
+    """Made by `Model.likelihood`. Outside the model's range the value is -inf and its derivatives are zero.
 
-    estimator = "fiml"
+    `estimator` is "fiml", "ioml" or "pfml". `sampling` is the law of the intervals; for FIML, None if none was given.
+    """
 
-    def __init__(self, spec: Spec, method: Method, data: Observations) -> None:
-        self._spec, self._method, self._data = spec, method, data
-        compiled = load(spec, DEFAULT)
-        self.parameters = compiled.parameters
-        self.n_transitions = len(data.values) - 1
-        self._series = SeriesLikelihood(compiled, density_for(spec, method, self.n_transitions), data.values, data.dt)
+    def __init__(self, spec: Spec, method: Method, design: Design) -> None:
+        self._spec, self._method, self._design, self._data = spec, method, design, design.data
+        self._compiled = load(spec, DEFAULT)
+        self.parameters = self._compiled.parameters
+        self.estimator, self.sampling = design.estimator, design.sampling
+        self.n_transitions = len(self._data.values) - 1
+        if self.estimator == "ioml" and self.sampling is not None:
+            density = integrated_density(spec, method, self.sampling, self.n_transitions)
+        else:
+            density = density_for(spec, method, self.n_transitions)
+        self._series = SeriesLikelihood(self._compiled, density, self._data.values, self._data.dt)
 
     def __call__(self, params: Any) -> float:
         return self._series.value(all_values(self.parameters, params))
@@ -64,12 +72,19 @@ class Likelihood:
         """How many steps are taken from the series and given to the exact density."""
         return len(self._series.rerouted(all_values(self.parameters, params)))
 
+    def estimate(self, start: Mapping[int, float], fixed: Mapping[int, float]) -> Estimate:
+        """The maximum, as `Model.fit` needs it. Both arguments map positions of parameters to values."""
+        data, local = self._data, self._method.approximate
+        found = estimate(self._compiled, data.values, data.dt, self._series, start, fixed, local=local)
+        return with_robust_covariance(found, self._series) if self.estimator == "pfml" else found
+
     @cached_property
     def _exact(self) -> "Likelihood":
-        return Likelihood(self._spec, DEFAULT, self._data)
+        return Likelihood(self._spec, DEFAULT, self._design)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Likelihood, (self._spec, self._method, self._data)
+        return Likelihood, (self._spec, self._method, self._design)
 
     def __repr__(self) -> str:
-        return f"<Likelihood of {', '.join(self.parameters)}: {self.n_transitions:,} transitions, {self._method}>"
+        kind = "" if self.estimator == "fiml" else f"{self.estimator.upper()} "
+        return f"<{kind}Likelihood of {', '.join(self.parameters)}: {self.n_transitions:,} transitions, {self._method}>"

@@ -8,28 +8,26 @@ from functools import cached_property
 from importlib import import_module
 from numbers import Integral
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from lamperti import catalogue
+from lamperti.estimators import law_in_place_of, means, read_design
 from lamperti.likelihood import Likelihood
 from lamperti.loading import generate, load
 from lamperti.methods import DEFAULT, choose
-from lamperti.observations import Observations, observe
+from lamperti.observations import Repeated
 from lamperti.parameters import all_values, some_values
-from lamperti.routing import density_for
+from lamperti.routing import density_for, integrated_density
 from lamperti.runtime import distribution
 from lamperti.runtime.densities import Steps
 from lamperti.runtime.errors import DataError, ModelError
-from lamperti.runtime.estimation import estimate
 from lamperti.spec import Interval, Spec, make_spec, read_spec
 from lamperti.steps import read_steps
 
 if TYPE_CHECKING:
     from lamperti.result import Fit
-
-Repeated = Literal["error", "last"]
 
 
 class Model:
@@ -94,11 +92,21 @@ class Model:
     ) -> Any:
         """The log density of reaching x1 from x0 in time dt. The three broadcast.
 
+        If `dt` is a law of `lp.sampling`, the density is averaged over it: that of IOML.
+
         Here and below, `simulation` is `paths`, `substeps` and `seed`, for the methods "bridge" and "pedersen".
         """
-        steps, shaped = read_steps(x1, x0, dt, self.domain)
+        law = law_in_place_of(dt)
+        steps, shaped = read_steps(x1, x0, dt if law is None else 1.0, self.domain)
         chosen = choose(method, order, **simulation)
-        result = density_for(self._spec, chosen).evaluate(all_values(self.parameters, params), steps)
+        if law is None:
+            density = density_for(self._spec, chosen)
+        else:
+            steps, density = (
+                Steps(steps.x0, steps.x1, means(law, steps.x0)),
+                integrated_density(self._spec, chosen, law),
+            )
+        result = density.evaluate(all_values(self.parameters, params), steps)
         if not chosen.approximate and (step := result.first_unknown()) is not None:
             raise ModelError(
                 f"the exact density from {steps.x0[step]:g} to {steps.x1[step]:g} is out of reach: the step covers "
@@ -141,13 +149,16 @@ class Model:
         dt: Any = None,
         *,
         times: Any = None,
+        estimator: str = "fiml",
+        sampling: Any = None,
         method: str = "auto",
         order: int | None = None,
         repeated: Repeated = "error",
         **simulation: int,
     ) -> Likelihood:
         """The log-likelihood of a series, given its first value, as a function of the parameters."""
-        return Likelihood(self._spec, choose(method, order, **simulation), self._observe(data, dt, times, repeated))
+        chosen = choose(method, order, **simulation)
+        return Likelihood(self._spec, chosen, read_design(data, dt, times, repeated, estimator, sampling, self.domain))
 
     def fit(
         self,
@@ -155,6 +166,8 @@ class Model:
         dt: Any = None,
         *,
         times: Any = None,
+        estimator: str = "fiml",
+        sampling: Any = None,
         start: Any = None,
         fixed: Any = None,
         method: str = "auto",
@@ -166,21 +179,25 @@ class Model:
 
         Time comes from `dt`, from `times` (one for each value), or from the dates of a Series. `start` and
         `fixed` map some or all parameters to values; starting values that are left out are found.
+
+        The `estimator` "fiml" uses the times. "ioml" integrates them out by their law, `sampling`, and "pfml" takes
+        each interval to be that law's mean. These two need the law or the times, whose own law is the default.
         """
         from lamperti.result import make_fit
 
-        chosen, observed = choose(method, order, **simulation), self._observe(data, dt, times, repeated)
+        chosen = choose(method, order, **simulation)
+        design = read_design(data, dt, times, repeated, estimator, sampling, self.domain)
         given, held = self._within_bounds(start, "start"), self._within_bounds(fixed, "fixed")
-        if len(observed.values) <= len(self.parameters) - len(held):
+        transitions, free = len(design.data.values) - 1, len(self.parameters) - len(held)
+        if transitions < free:
             raise DataError(
-                f"{len(observed.values) - 1} transitions cannot determine {len(self.parameters) - len(held)} "
-                "parameters; give more data, or hold some with fixed="
+                f"{transitions} transitions cannot determine {free} parameters; "
+                "give more data, or hold some with fixed="
             )
-        likelihood = Likelihood(self._spec, chosen, observed)
-        result = estimate(
-            self._compiled, observed.values, observed.dt, likelihood._series, given, held, local=chosen.approximate
+        likelihood = Likelihood(self._spec, chosen, design)
+        return make_fit(
+            self, likelihood, likelihood.estimate(given, held), tuple(self.parameters[j] for j in sorted(held))
         )
-        return make_fit(self, likelihood, result, tuple(self.parameters[j] for j in sorted(held)))
 
     def simulate(self, params: Any, *args: Any, **options: Any) -> Any:
         return import_module("lamperti.simulation").simulate(self, params, *args, **options)
@@ -201,11 +218,6 @@ class Model:
         if chosen.simulated or chosen.name == "auto":
             raise ModelError(f"{chosen.name} is a procedure, not a formula; compile a method such as hermite")
         return generate(self._spec, chosen)
-
-    def _observe(self, data: Any, dt: Any, times: Any, repeated: Repeated) -> Observations:
-        observed = observe(data, dt, times, repeated)
-        observed.require_inside(*self.domain)
-        return observed
 
     def _in_range(self, params: Any, steps: Steps) -> list[float]:
         theta = all_values(self.parameters, params)

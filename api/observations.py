@@ -15,6 +15,8 @@ YEAR = np.timedelta64(31_557_600, "s")  # 365.25 days
 _EQUAL_STEPS = 1e-8  # relative; rounding spreads the gaps of ten million float times by 4e-9
 _KINDS = {"b": "booleans", "c": "complex numbers", "U": "text", "S": "text", "T": "text", "M": "dates"}
 
+Repeated = Literal["error", "last"]
+
 
 @dataclass(frozen=True)
 class Observations:
@@ -28,6 +30,7 @@ class Observations:
     superseded: int = 0  # values that gave way to a later one with the same time stamp
     labels: Any = field(default=None, repr=False)  # the input's dates or index
     rows: Integers | None = field(default=None, repr=False)  # input positions, unless 0, 1, 2, ...
+    timed: bool = True  # whether any times were given; if not, `observe` counts rows instead
 
     def label(self, i: int) -> str:
         """How the user would find values[i]: its date, index label or original position."""
@@ -46,7 +49,9 @@ class Observations:
         )
 
 
-def observe(data: Any, dt: Any = None, times: Any = None, repeated: Literal["error", "last"] = "error") -> Observations:
+def observe(
+    data: Any, dt: Any = None, times: Any = None, repeated: Repeated = "error", *, need_times: bool = True
+) -> Observations:
     """Check and copy a series. Its steps come from `dt`, from `times`, or from the dates of its index."""
     if repeated not in ("error", "last"):
         raise DataError(f'repeated must be "error" or "last", not {repeated!r}.')
@@ -58,11 +63,13 @@ def observe(data: Any, dt: Any = None, times: Any = None, repeated: Literal["err
         labels, name = data.index, data.name if data.ndim == 1 else data.columns[0]
     values = _numbers(values, "data", labels)
     clock, labels = _clock(times, labels, len(values), order_only=dt is not None)
-    if dt is None and clock is None:
+    timed = dt is not None or clock is not None
+    if not timed and need_times:
         raise DataError(
             "The time between observations is unknown. Give dt= (1/12 for monthly data, in years), times=, "
             "or a Series indexed by dates (command line: --dt or --time-column)."
         )
+    dt = dt if timed else 1.0
 
     rows = _present(values, labels)
     present = len(values if rows is None else rows)
@@ -83,7 +90,8 @@ def observe(data: Any, dt: Any = None, times: Any = None, repeated: Literal["err
     shared = rows is None and not isinstance(data, list | tuple)
     values = values.astype(np.float64, order="C", copy=shared)
     name = None if name is None else str(name)
-    return Observations(values, _collapse(steps), total - present, timing, name, present - len(values), labels, rows)
+    dropped, superseded = total - present, present - len(values)
+    return Observations(values, _collapse(steps), dropped, timing, name, superseded, labels, rows, timed)
 
 
 def gaps_between(times: Any) -> Floats:

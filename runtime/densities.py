@@ -1,15 +1,16 @@
 """The ways to get the log densities of given steps: a formula, the numerical solution, or the best of both."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
 
-from lamperti.runtime.arrays import Flags, Floats
+from lamperti.runtime.arrays import Flags, Floats, Integers
 from lamperti.runtime.compiled import Compiled
 from lamperti.runtime.differences import differences
 from lamperti.runtime.evaluation import each_step
+from lamperti.runtime.graph import Number
 from lamperti.runtime.green.solver import Solution
 from lamperti.runtime.program import Inputs, Program, Table
 
@@ -91,28 +92,42 @@ class Formula:
 
 
 @dataclass(frozen=True)
+class Series(Formula):
+    """A formula that estimates its own error."""
+
+    def margin(self, *, equal_steps: bool) -> Program:
+        """Minus that error, so that an estimate that is undefined comes out as the worst."""
+        return self.compiled.program(_margin, equal_steps=equal_steps)
+
+    def errors(self, theta: Sequence[float], steps: Steps) -> Floats:
+        errors: Floats = -steps.run(self.margin(equal_steps=steps.equal), theta)[0]
+        return errors
+
+    def evaluate(self, theta: Sequence[float], steps: Steps) -> Evaluation:
+        return replace(super().evaluate(theta, steps), errors=self.errors(theta, steps))
+
+
+@dataclass(frozen=True)
 class Numerical:
     """The exact density of any model: the series of a higher order where that is enough, else Green's function."""
 
     compiled: Compiled
     finer: Callable[[], Compiled | None]
-    tolerance: float
+    tolerance: float | Floats
     far_tails: bool = True  # whether densities below 1e-12 of the peak are worth a costly second try
 
     def evaluate(self, theta: Sequence[float], steps: Steps) -> Evaluation:
         count = len(steps.x0)
         values, errors = np.full(count, -np.inf), np.zeros(count)
-        # Euler's density is defined exactly where the parameters and both ends are in range.
-        euler = self.compiled.density("euler", equal_steps=True)
-        defined = np.isfinite(np.add(*(each_step(euler, 0, theta, x, x, 1e-9)[0] for x in (steps.x0, steps.x1))))
+        defined = in_range(self.compiled, theta, steps)
         finer = self.finer() if defined.sum() >= _WORTH_DERIVING else None
         if finer is not None:
-            errors[defined] = series_errors(finer, theta, steps.take(defined))
+            errors[defined] = Series(finer, "hermite").errors(theta, steps.take(defined))
         solved = np.flatnonzero(defined & ((errors > self.tolerance) | (finer is None)))
         part = steps.take(solved)
         solution = Solution(self.compiled, theta, part.x0, part.x1, part.durations, split_up=self.far_tails)
         if finer is None and (solution.errors > _TRUSTED).any() and (finer := self.finer()) is not None:
-            errors[solved] = series_errors(finer, theta, part)
+            errors[solved] = Series(finer, "hermite").errors(theta, part)
         kept = np.ones(len(solved), dtype=bool)
         if finer is not None:  # a series that is out by more than 1 cannot tell how far
             kept = (solution.errors <= errors[solved]) | ~(errors[solved] < 1)
@@ -137,17 +152,25 @@ class Numerical:
 class Automatic:
     """The series where its estimated error is within the tolerance, and the exact density elsewhere."""
 
-    series: Formula
+    series: Density
     exact: Density
     tolerance: float
+    domain: tuple[float, float]
+    numerical: bool  # whether the exact density is costly, and has its derivatives from differences
+
+    def rerouted(self, theta: Sequence[float], steps: Steps) -> Integers:
+        return self._failing(self.series.evaluate(theta, steps), steps)
+
+    def _failing(self, usual: Evaluation, steps: Steps) -> Integers:
+        failing, (lo, hi) = np.flatnonzero(usual.errors > self.tolerance), self.domain
+        inside: Integers = failing[(lo < steps.x1[failing]) & (steps.x1[failing] < hi)]
+        return inside
 
     def evaluate(self, theta: Sequence[float], steps: Steps) -> Evaluation:
-        usual, errors = self.series.evaluate(theta, steps), series_errors(self.series.compiled, theta, steps)
-        lo, hi = self.series.compiled.domain
-        rerouted = np.flatnonzero(errors > self.tolerance)
-        rerouted = rerouted[(lo < steps.x1[rerouted]) & (steps.x1[rerouted] < hi)]
+        usual = self.series.evaluate(theta, steps)
+        errors, rerouted = usual.errors, self._failing(usual, steps)
         if not len(rerouted):
-            return Evaluation(usual.values, errors, usual.derivatives)
+            return usual
         exact = self.exact.evaluate(theta, steps.take(rerouted))
         usual.values[rerouted], errors[rerouted] = exact.values, exact.errors
 
@@ -159,15 +182,22 @@ class Automatic:
         return Evaluation(usual.values, errors, derivatives)
 
 
-def series_errors(compiled: Compiled, theta: Sequence[float], steps: Steps) -> Floats:
-    errors: Floats = -steps.run(compiled.program(series_margin, equal_steps=steps.equal), theta)[0]
-    return errors
+def in_range(compiled: Compiled, theta: Sequence[float], steps: Steps) -> Flags:
+    """Euler's density is defined exactly where the parameters and both ends are in range."""
+    euler = compiled.density("euler", equal_steps=True)
+    defined: Flags = np.isfinite(np.add(*(each_step(euler, 0, theta, x, x, 1e-9)[0] for x in (steps.x0, steps.x1))))
+    return defined
 
 
-def series_margin(compiled: Compiled, inputs: Inputs) -> Program:
-    """Minus the series' estimated error, so that an estimate that is undefined comes out as the worst."""
+def next_terms(compiled: Compiled, inputs: Inputs, dt: Number) -> Number:
+    """The size of the terms that follow the series, for a step that lasts dt."""
     x0, x1, theta = inputs.x0, inputs.x1, inputs.parameters
     coordinate = compiled.formula("coordinate")
     middle = compiled.formula("state")((coordinate(x0, *theta) + coordinate(x1, *theta)) / 2, *theta)
-    terms = sum(compiled.formula("next_terms")(x, inputs.dt, *theta) for x in (x0, middle, x1)) / 3
-    return Table(inputs, inputs.columns, -terms - compiled.formula("obstacles")(x0, x1, inputs.dt, inputs.s, *theta))
+    size: Number = sum(compiled.formula("next_terms")(x, dt, *theta) for x in (x0, middle, x1)) / 3
+    return size
+
+
+def _margin(compiled: Compiled, inputs: Inputs) -> Program:
+    obstacles = compiled.formula("obstacles")(inputs.x0, inputs.x1, inputs.dt, inputs.s, *inputs.parameters)
+    return Table(inputs, inputs.columns, -next_terms(compiled, inputs, inputs.dt) - obstacles)

@@ -13,6 +13,7 @@ from lamperti.runtime.errors import ModelError
 from lamperti.runtime.identification import Identification
 from lamperti.runtime.likelihood import SeriesLikelihood
 from lamperti.runtime.newton import Optimum, Space, Stop
+from lamperti.runtime.sandwich import sandwich
 from lamperti.runtime.start import Search
 
 
@@ -67,6 +68,17 @@ def estimate(
             "density positive at every step; check the model, start=, fixed= and method="
         )
     return best
+
+
+def with_robust_covariance(found: Estimate, likelihood: SeriesLikelihood) -> Estimate:
+    """For a likelihood that is not the data's own, so that the information is not the score's variance."""
+    optimum = found.optimum
+    active = np.isfinite(optimum.covariance.diagonal())
+    if not active.any():
+        return found
+    covariance, block = optimum.covariance.copy(), np.ix_(active, active)
+    covariance[block] = sandwich(covariance[block], likelihood.per_step(optimum.theta.tolist(), 1, active)[active])
+    return replace(found, optimum=replace(optimum, covariance=covariance))
 
 
 def _from_start(start: Floats, likelihood: SeriesLikelihood, space: Space, identify: Identification) -> Estimate:

@@ -79,9 +79,9 @@ def log_sum(terms: Floats) -> float:
     return float(top + np.log(np.exp(terms - top).sum())) if np.isfinite(top) else float(top)
 
 
-def of_values(intervals: Floats, probabilities: Floats) -> Atoms:
+def of_values(intervals: Floats, probabilities: Floats, width: float) -> Atoms:
     """Of rising values."""
-    return Atoms(np.log(intervals), np.log(probabilities)).thinned(0.25)
+    return Atoms(np.log(intervals), np.log(probabilities)).thinned(width / 4)
 
 
 def of_mixture(parts: Sequence[Atoms], weights: Sequence[float]) -> Atoms:
@@ -96,14 +96,17 @@ def of_mixture(parts: Sequence[Atoms], weights: Sequence[float]) -> Atoms:
 def of_density(
     log_density: Callable[[Floats], Floats],
     landmarks: Floats,
+    width: float,
     support: tuple[float, float] = (-math.inf, math.inf),
     cdf: Callable[[Floats], Floats] | None = None,
 ) -> Atoms:
     """From the log density of t = log(dt), for a law of mean near 1. All arguments are in t.
 
-    `landmarks` lie across the bulk of the law, however narrow it is. `cdf` finds jumps, and the mass at a pole.
+    `landmarks` lie across the bulk of the law, however narrow it is. No panel near it is wider than `width`.
+    `cdf` finds jumps, and the mass at a pole.
     """
-    grid = np.concatenate([np.arange(_LOWEST, _HIGHEST + 1), landmarks, support[1] - 0.5 ** np.arange(1, 16)])
+    ends = support[1] - 0.5 ** np.arange(1, 16)
+    grid = np.concatenate([np.arange(_LOWEST, _HIGHEST + 1), np.arange(-20, 10, width), landmarks, ends])
     grid = np.unique(np.clip(grid, max(support[0], _LOWEST), min(support[1], _HIGHEST)))
     heights = np.nan_to_num(log_density(grid), nan=-np.inf, neginf=-np.inf)
     first = max(int(np.argmax(heights - MAX_POWER * np.minimum(grid, 0) > -60)) - 1, 0)

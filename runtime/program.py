@@ -48,8 +48,7 @@ class Program:
     def __init__(self, inputs: Inputs, *roots: Value) -> None:
         self.inputs, self.roots, self.columns = inputs, roots, inputs.columns
         self.integrates = roots[0].phase > 0
-        count = len(inputs.parameters)
-        self.sizes = (1, 1 + count, 1 + count + count * (count + 1) // 2)  # outputs, by order
+        self.sizes = tuple(output_count(len(inputs.parameters), order) for order in range(3))
         self._kernels: dict[object, Kernel] = {}
         self._lock = threading.Lock()
 
@@ -93,6 +92,11 @@ class Table(Program):
 
     def outputs(self, order: int) -> list[Value]:
         return list(self.roots)
+
+
+def output_count(parameters: int, order: int) -> int:
+    """Of a log density with its derivatives up to this order."""
+    return (1, 1 + parameters, 1 + parameters + parameters * (parameters + 1) // 2)[order]
 
 
 def _is_cheap(value: Value) -> bool:

@@ -12,7 +12,7 @@ _DEBYE_FROM, _DEBYE_TERMS, _SERIES_TERMS = 30.0, 11, 46  # each form is good to 
 _STIRLING = (1 / 12, -1 / 360, 1 / 1260, -1 / 1680, 1 / 1188, -691 / 360360)
 
 
-def _horner(x: Number, coefficients: Sequence[Number]) -> Number:
+def horner(x: Number, coefficients: Sequence[Number]) -> Number:
     total = coefficients[-1]
     for coefficient in coefficients[-2::-1]:
         total = total * x + coefficient
@@ -30,7 +30,7 @@ def phi2(a: Number) -> Number:
 
 
 def _phi(k: int, a: Number) -> Number:
-    series = _horner(a, [1 / math.factorial(j + k) for j in range(12)])
+    series = horner(a, [1 / math.factorial(j + k) for j in range(12)])
     if isinstance(a, float) and a == 0:
         return series
     return where(size(a) - 0.2, expm1(a) / a if k == 1 else (expm1(a) / a - 1) / a, series)
@@ -41,7 +41,7 @@ def log_gamma(a: Number) -> Number:
     shifted, product = a + 12, a
     for k in range(1, 12):
         product = product * (a + k)
-    tail = _horner(1 / (shifted * shifted), _STIRLING) / shifted
+    tail = horner(1 / (shifted * shifted), _STIRLING) / shifted
     return (shifted - 0.5) * log(shifted) - shifted + 0.5 * math.log(2 * math.pi) + tail - log(product)
 
 
@@ -53,14 +53,14 @@ def log_bessel(order: Number, z: Number) -> Number:
     """
     r = sqrt(order * order + z * z)
     ratio = order / r
-    correction = _horner(1 / r, [_horner(ratio * ratio, polynomial) for polynomial in _debye_polynomials()])
+    correction = horner(1 / r, [horner(ratio * ratio, polynomial) for polynomial in _debye_polynomials()])
     excess = order * order / (r + z)  # r - z
     debye = excess - order * log1p((order + excess) / z) + log(correction / sqrt(2 * math.pi * r))
 
     coefficients: list[Number] = [1.0]
     for k in range(1, _SERIES_TERMS):
         coefficients.append(coefficients[-1] / (k * (order + k)))
-    series = log(_horner(0.25 * z * z, coefficients)) + order * log(0.5 * z) - log_gamma(order + 1) - z
+    series = log(horner(0.25 * z * z, coefficients)) + order * log(0.5 * z) - log_gamma(order + 1) - z
     return where(r - _DEBYE_FROM, debye, series)
 
 

@@ -66,6 +66,9 @@ class Total:
     def in_cells(self, chosen: Flags) -> Integers:
         return np.flatnonzero(np.repeat(chosen.ravel(), np.diff(self._cells)))
 
+    def count_in_cells(self, chosen: Flags) -> int:
+        return int(np.diff(self._cells) @ chosen.ravel())
+
     def steps_at(self, positions: Integers) -> Integers:
         steps: Integers = positions // BLOCK * BLOCK + self._order[positions]
         return steps

@@ -3,13 +3,14 @@
 examples:
   lamperti fit example:ust10y --model ckls
   lamperti fit rates.csv --drift "a - b*x" --diffusion "s*x**g" --dt 1/12 --fix g=0.5 --json
+  lamperti fit prices.csv --model gbm --estimator ioml --sampling exponential:1/252
 """
 
 import json
 from argparse import ArgumentParser, Namespace
 
 import lamperti as lp
-from lamperti.options import add_method, add_model, add_values, chosen_model, number
+from lamperti.options import add_method, add_model, add_sampling, add_values, chosen_model, number
 
 _EXAMPLE = "example:"
 
@@ -18,6 +19,14 @@ def add_options(parser: ArgumentParser) -> None:
     parser.add_argument("file", help="a CSV or other delimited file, - for standard input, or example:ust10y")
     add_model(parser, "--model")
     add_method(parser, "auto")
+    parser.add_argument(
+        "--estimator",
+        type=str.lower,
+        choices=["fiml", "ioml", "pfml"],
+        default="fiml",
+        help="use the times (fiml, the default), integrate them out (ioml), or pretend that they are even (pfml)",
+    )
+    add_sampling(parser, "the law of the intervals, for ioml and pfml (default: empirical)")
     parser.add_argument("--dt", type=number, help="the time between rows, such as 1/12 (default: from the dates)")
     parser.add_argument("--column", help="the column of values, by name or number")
     parser.add_argument("--time-column", help="the column of dates or times")
@@ -42,6 +51,8 @@ def run(options: Namespace) -> int:
         series * options.scale,
         options.dt,
         times=series.index if series.index.dtype.kind == "f" else None,
+        estimator=options.estimator,
+        sampling=options.sampling,
         start=dict(options.start),
         fixed=dict(options.fix),
         method=options.method,

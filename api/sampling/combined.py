@@ -42,8 +42,8 @@ class Mixture(Law):
     def _moment(self, k: float) -> float:
         return float(np.dot(self._weights, [(law.mean / self.mean) ** k * law._moment(k) for law in self._laws]))
 
-    def _atoms(self) -> Atoms:
-        return of_mixture([law.atoms.scaled(law.mean) for law in self._laws], self._weights)
+    def _atoms(self, width: float) -> Atoms:
+        return of_mixture([law.scaled(1)._atoms(width).scaled(law.mean) for law in self._laws], self._weights)
 
     def _scaled(self, mean: float) -> Law:
         return Mixture([law.scaled(law.mean / self.mean * mean) for law in self._laws], self._weights)
@@ -89,6 +89,10 @@ class StateDependent(Law):
     def mean(self) -> float:
         raise ModelError(f"the mean of {self} depends on the last value x; use mean_at(x), or draw(x=...)")
 
+    @property
+    def is_exponential(self) -> bool:
+        return self._law.is_exponential
+
     def mean_at(self, x: Any) -> Any:
         states = np.asarray(x, dtype=float)
         means = np.array(np.broadcast_to(self._function(states), states.shape), dtype=float)
@@ -102,8 +106,8 @@ class StateDependent(Law):
     def _moment(self, k: float) -> float:
         return self._law._moment(k)
 
-    def _atoms(self) -> Atoms:
-        return self._law.atoms
+    def _atoms(self, width: float) -> Atoms:
+        return self._law._atoms(width)
 
     def _scaled(self, mean: float) -> Law:
         return self._law._scaled(mean)

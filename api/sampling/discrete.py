@@ -19,7 +19,7 @@ class Fixed(Family):
     def _moment(self, k: float) -> float:
         return 1.0
 
-    def _atoms(self) -> Atoms:
+    def _atoms(self, width: float) -> Atoms:
         return Atoms(np.zeros(1), np.zeros(1))
 
     def _draw(self, rng: np.random.Generator, size: Any, mean: Any) -> Any:
@@ -55,8 +55,8 @@ class Discrete(Law):
     def _moment(self, k: float) -> float:
         return float((self._intervals / self._mean) ** k @ self._probabilities)
 
-    def _atoms(self) -> Atoms:
-        return of_values(self._intervals, self._probabilities)
+    def _atoms(self, width: float) -> Atoms:
+        return of_values(self._intervals, self._probabilities, width)
 
     def _scaled(self, mean: float) -> Law:
         return Discrete(self._intervals / self._mean * mean, self._probabilities)

@@ -35,8 +35,8 @@ class Uniform(Family):
     def _moment(self, k: float) -> float:
         return 2.0**k / (k + 1) if k > -1 else math.inf
 
-    def _atoms(self) -> Atoms:
-        return of_density(lambda t: t - math.log(2), np.zeros(1), (-math.inf, math.log(2)))
+    def _atoms(self, width: float) -> Atoms:
+        return of_density(lambda t: t - math.log(2), np.zeros(1), width, (-math.inf, math.log(2)))
 
     def _draw(self, rng: np.random.Generator, size: Any, mean: Any) -> Any:
         return 2 * mean * (1 - rng.random(size))
@@ -53,17 +53,21 @@ class Gamma(Family):
     def shape(self) -> float:
         return self._shape
 
+    @property
+    def is_exponential(self) -> bool:
+        return self._shape == 1
+
     def _moment(self, k: float) -> float:
         a = self._shape
         if k % 1 == 0 and -a < k < 100:
             return math.prod(1 + j / a for j in range(int(k))) / math.prod(1 + j / a for j in range(int(k), 0))
         return math.exp(math.lgamma(a + k) - math.lgamma(a) - k * math.log(a)) if k > -a else math.inf
 
-    def _atoms(self) -> Atoms:
+    def _atoms(self, width: float) -> Atoms:
         def log_density(t: Floats) -> Floats:
             return self._shape * (t - np.expm1(t))
 
-        atoms = of_density(log_density, _SCORES / math.sqrt(max(self._shape, 1)))
+        atoms = of_density(log_density, _SCORES / math.sqrt(max(self._shape, 1)), width)
         return Atoms(atoms.logs, atoms.log_weights - log_sum(atoms.log_weights), atoms.floor)
 
     def _draw(self, rng: np.random.Generator, size: Any, mean: Any) -> Any:
@@ -98,13 +102,13 @@ class LogNormal(Family):
         exponent = k * (k - 1) * self._sigma**2 / 2
         return math.exp(exponent) if exponent < 709 else math.inf
 
-    def _atoms(self) -> Atoms:
+    def _atoms(self, width: float) -> Atoms:
         sigma = self._sigma
 
         def log_density(t: Floats) -> Floats:
             return -0.5 * (t / sigma + sigma / 2) ** 2 - math.log(sigma * math.sqrt(2 * math.pi))
 
-        return of_density(log_density, _SCORES * min(sigma, 1))
+        return of_density(log_density, _SCORES * min(sigma, 1), width)
 
     def _draw(self, rng: np.random.Generator, size: Any, mean: Any) -> Any:
         return mean * rng.lognormal(-(self._sigma**2) / 2, self._sigma, size)

@@ -6,7 +6,7 @@ import datetime
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from numbers import Integral, Real
 from typing import Any
 
@@ -15,6 +15,7 @@ import numpy as np
 from lamperti.observations import in_years
 from lamperti.runtime.arrays import Floats
 from lamperti.runtime.errors import ModelError
+from lamperti.runtime.integrated.rules import Rules
 from lamperti.runtime.intervals import MAX_POWER, Atoms
 from lamperti.runtime.posterior import Posterior, log_mixture
 
@@ -35,6 +36,10 @@ class Law(ABC):
     @property
     def variance(self) -> float:
         return max(self.moment(2) - self.mean**2, 0.0)
+
+    @property
+    def is_exponential(self) -> bool:
+        return False
 
     def mean_at(self, x: Any) -> Any:
         """The mean of an interval that starts at the value x."""
@@ -100,6 +105,11 @@ class Law(ABC):
         return _tables(self._scaled(1.0))[0]
 
     @cached_property
+    def rules(self) -> Rules:
+        """The quadrature rules of IOML, for the runtime."""
+        return _tables(self._scaled(1.0))[2]
+
+    @cached_property
     def _posterior(self) -> Posterior:
         return _tables(self._scaled(1.0))[1]
 
@@ -113,8 +123,8 @@ class Law(ABC):
         return self.atoms.moment(k)
 
     @abstractmethod
-    def _atoms(self) -> Atoms:
-        """Called on a law of mean 1."""
+    def _atoms(self, width: float) -> Atoms:
+        """Called on a law of mean 1; `width` is that of the widest panel, in the log of the interval."""
 
     @abstractmethod
     def _scaled(self, mean: float) -> Law: ...
@@ -144,10 +154,10 @@ class Law(ABC):
 
 
 @lru_cache(maxsize=256)
-def _tables(unit: Law) -> tuple[Atoms, Posterior]:
+def _tables(unit: Law) -> tuple[Atoms, Posterior, Rules]:
     """Shared by all laws of one shape, so that a sweep over the mean computes them once."""
-    atoms = unit._atoms()
-    return atoms, Posterior(atoms)
+    atoms = cache(unit._atoms)
+    return atoms(1.0), Posterior(atoms(1.0)), Rules(atoms)
 
 
 def shown(value: Any) -> str:

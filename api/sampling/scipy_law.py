@@ -40,9 +40,9 @@ class Scipy(Law):
         return self._mean
 
     @np.errstate(all="ignore")
-    def _atoms(self) -> Atoms:
+    def _atoms(self, width: float) -> Atoms:
         frozen, unit = self._frozen, self._own
-        atoms = self._lattice() if hasattr(frozen.dist, "pmf") else self._continuous()
+        atoms = self._lattice(width) if hasattr(frozen.dist, "pmf") else self._continuous(width)
         if abs(log_sum(atoms.log_weights)) > 1e-7 or abs(atoms.moment(1) - 1) > 1e-4:
             raise ModelError(
                 f"the density of {self._name} cannot be integrated accurately (its mean is {unit:g}); "
@@ -50,7 +50,7 @@ class Scipy(Law):
             )
         return atoms
 
-    def _continuous(self) -> Atoms:
+    def _continuous(self, width: float) -> Atoms:
         frozen, unit = self._frozen, self._own
 
         def log_density(t: Floats) -> Floats:
@@ -60,9 +60,9 @@ class Scipy(Law):
         quantiles = np.log(np.concatenate([frozen.ppf(_LEVELS), frozen.isf(_LEVELS[:-1])]) / unit)
         lowest, highest = np.log(np.array(frozen.support()) / unit)
         marks = quantiles[np.isfinite(quantiles)]
-        return of_density(log_density, marks, (lowest, highest), lambda t: frozen.cdf(unit * np.exp(t)))
+        return of_density(log_density, marks, width, (lowest, highest), lambda t: frozen.cdf(unit * np.exp(t)))
 
-    def _lattice(self) -> Atoms:
+    def _lattice(self, width: float) -> Atoms:
         frozen, count = self._frozen, 64
         if hasattr(frozen.dist, "xk"):
             values = frozen.dist.xk + (frozen.support()[0] - frozen.dist.xk[0])
@@ -72,7 +72,7 @@ class Scipy(Law):
                 count *= 2
             values = first + np.arange(count)
         weights = frozen.pmf(values)
-        return of_values(values[weights > 0] / self._own, weights[weights > 0])
+        return of_values(values[weights > 0] / self._own, weights[weights > 0], width)
 
     def _scaled(self, mean: float) -> Law:
         return Scipy(self._frozen, mean)

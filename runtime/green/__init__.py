@@ -8,5 +8,6 @@ mesh, so that durations may differ and far tails keep their relative accuracy.
 `survey` samples the model around each step, `contour` places the parabolas, `mesh` cuts the three legs (behind
 x0, from x0 to x1, beyond x1) into cells, `magnus` solves a cell, and `sweep` chains cells. `plan` joins
 these, `inversion` repeats a plan with more effort where needed, and `halves` takes the steps that even this fails.
-`saddle` takes those that are too long for a mesh.
+`saddle` takes those that are too long for a mesh. `ends` closes the outer legs. `resolvent` needs no contour: it
+is the Green's function itself, on one mesh for all steps.
 """

@@ -6,10 +6,12 @@ from lamperti.runtime.compiled import Compiled
 from lamperti.runtime.graph import Number, Value
 from lamperti.runtime.maths import exp, log, require, size, sqrt, where
 from lamperti.runtime.program import Inputs, Program, Table
+from lamperti.runtime.special import horner
 
 _OFFSET = math.sqrt(15) / 10  # of the outer two of three Gauss nodes from the middle of a cell
 DEGREE = 2  # in s, of the entries of a cell's exponent
 MAX_EXPONENT = 4.0  # the largest eigenvalue of that exponent that the sweep's polynomials can take
+TERMS = 12  # of cosh and sinh: good to 1e-11 at MAX_EXPONENT, and to rounding at half of it
 
 Polynomial = list[Number]  # in s, lowest power first
 Traceless = tuple[Polynomial, Polynomial, Polynomial]  # (d, p, q) is the matrix [[d, p], [q, -d]]
@@ -23,11 +25,28 @@ def points(compiled: Compiled, inputs: Inputs) -> Program:
 
 
 def cells(compiled: Compiled, inputs: Inputs) -> Program:
-    """z, length, real s -> log of the growth taken out, the factor that takes it out, and the exponent's entries.
-
-    The exponent is the sixth-order Magnus approximation that carries (u, u') from z + length to z.
-    """
+    """z, length, real s -> log of the growth taken out, the factor that takes it out, and the exponent's entries."""
     z, length, s = columns = inputs.new_columns(3)
+    exponent, half_trace, a, b = _exponent(compiled, inputs, z, length)
+    square = _squared_rate(a[1], b[1], s) * length * length
+    growth = sqrt(where(square, square, 0.0))
+    entries = [entry[k] if k < len(entry) else 0.0 for entry in exponent for k in range(DEGREE + 1)]
+    return Table(inputs, columns, growth + half_trace + (a[0] - a[0]) + (a[2] - a[2]), exp(-growth), *entries)
+
+
+def transfers(compiled: Compiled, inputs: Inputs) -> Program:
+    """z, length -> the log of a factor, and by rows the matrix that it multiplies, for the real s in place of dt."""
+    z, length = columns = inputs.new_columns(2)
+    exponent, half_trace, a, _ = _exponent(compiled, inputs, z, length)
+    d, p, q = (horner(inputs.dt, entry) for entry in exponent)
+    even, odd = (horner(d * d + p * q, [1 / math.factorial(2 * k + j) for k in range(TERMS)]) for j in (0, 1))
+    return Table(inputs, columns, half_trace + sum(f - f for f in a), even + odd * d, odd * p, odd * q, even - odd * d)
+
+
+def _exponent(
+    compiled: Compiled, inputs: Inputs, z: Value, length: Value
+) -> tuple[Traceless, Number, list[Number], list[Number]]:
+    """The sixth-order Magnus exponent that carries (u, u') from z + length to z; half its trace; samples of a and b."""
     a, b = _sample(compiled, inputs, z, length, (0.5 + _OFFSET, 0.5, 0.5 - _OFFSET))
     h = -length
 
@@ -41,12 +60,7 @@ def cells(compiled: Compiled, inputs: Inputs) -> Program:
     nested = _commutator(first, _combine((2, third), (1, inner)))
     outer = _commutator(_combine((-20, first), (-1, third), (1, inner)), _combine((1, second), (-1 / 60, nested)))
     exponent = _combine((1, first), (1 / 12, third), (1 / 240, outer))
-
-    half_trace = -(first[0][0] + third[0][0] / 12)
-    square = _squared_rate(a[1], b[1], s) * h * h
-    growth = sqrt(where(square, square, 0.0))
-    entries = [entry[k] if k < len(entry) else 0.0 for entry in exponent for k in range(DEGREE + 1)]
-    return Table(inputs, columns, growth + half_trace + (a[0] - a[0]) + (a[2] - a[2]), exp(-growth), *entries)
+    return exponent, -(first[0][0] + third[0][0] / 12), a, b
 
 
 def demands(compiled: Compiled, inputs: Inputs) -> Program:

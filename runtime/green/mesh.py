@@ -9,7 +9,6 @@ from lamperti.runtime.arrays import Flags, Floats, Integers
 from lamperti.runtime.compiled import Compiled
 from lamperti.runtime.evaluation import tabulate
 from lamperti.runtime.green import magnus
-from lamperti.runtime.green.contour import Contours
 from lamperti.runtime.green.survey import Leg
 
 _ROUNDS, _MAX_SPLIT = 30, 8
@@ -38,27 +37,27 @@ def cut_legs(
     compiled: Compiled,
     theta: Sequence[float],
     legs: tuple[Leg, Leg, Leg],
-    contours: Contours,
+    centre: Floats,
+    reach: Floats,
+    packs: Integers,
     nats: float,
     skipped: Flags,
 ) -> Mesh:
-    """The cells of the `skipped` steps, and of any that would need too many, are left coarse."""
-    count = len(contours.centre)
-    needed = np.concatenate([nats + _leak(part, contours.centre) for part in legs])
-    parts = (_coarse(part, k, contours.centre, needed) for k, part in enumerate(legs))
+    """For so many `packs` of s for each step, within `reach` of its real `centre`.
+
+    The cells of the `skipped` steps, and of any that would need too many, are left coarse.
+    """
+    count = len(centre)
+    needed = np.concatenate([nats + _leak(part, centre) for part in legs])
+    parts = (_coarse(part, k, centre, needed) for k, part in enumerate(legs))
     z, length, leg = map(np.concatenate, zip(*parts, strict=True))
-    crowded, packs = np.tile(skipped, 3), np.tile(np.bincount(contours.owner), 3)
+    crowded, packs = np.tile(skipped, 3), np.tile(packs, 3)
     scale = np.minimum(*(np.abs(side.z[:, 1] - side.z[:, 0]) for side in (legs[0], legs[2])))
     facts, fresh = np.empty((4, len(z))), np.ones(len(z), dtype=bool)
     for attempt in range(_ROUNDS):
         step = leg[fresh] % count
         facts[:, fresh] = tabulate(
-            compiled.program(magnus.demands),
-            theta,
-            z[fresh],
-            length[fresh],
-            contours.centre[step],
-            contours.reach[step],
+            compiled.program(magnus.demands), theta, z[fresh], length[fresh], centre[step], reach[step]
         )
         outer, broken = leg // count != 1, ~np.isfinite(facts[0])
         starts = np.searchsorted(leg, np.arange(3 * count))

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lamperti.runtime.arrays import Complexes, Flags, Floats, Integers
+from lamperti.runtime.arrays import Flags, Floats
 from lamperti.runtime.compiled import Compiled
 from lamperti.runtime.evaluation import tabulate
 from lamperti.runtime.green import magnus
 from lamperti.runtime.green.contour import place_contours
 from lamperti.runtime.green.edges import Edges
+from lamperti.runtime.green.ends import far_ends
 from lamperti.runtime.green.mesh import cut_legs
 from lamperti.runtime.green.saddle import saddle_point
 from lamperti.runtime.green.survey import survey
@@ -41,9 +42,10 @@ class Plan:
         growth = (legs[1].rate(self.contours.centre) * legs[1].dy).sum(axis=1)
         self._exponent = self.contours.centre * dt - growth - legs[1].push.sum(axis=1)
         remote = (self._exponent < -(_REMOTE_TAIL if tail else _REMOTE)) | (growth > _MAX_GROWTH)
-        self.mesh = mesh = cut_legs(compiled, theta, legs, self.contours, nats, remote)
+        centre, reach, packs = self.contours.centre, self.contours.reach, np.bincount(self.contours.owner)
+        self.mesh = mesh = cut_legs(compiled, theta, legs, centre, reach, packs, nats, remote)
         self._route = legs[1].z[:, ::-1]
-        self._centres = self.contours.centre[mesh.leg % len(dt)]
+        self._centres = centre[mesh.leg % len(dt)]
         self._edges = Edges(compiled, theta, mesh)
         self._forward = np.where(z1 >= z0, 1.0, -1.0)
 
@@ -52,16 +54,13 @@ class Plan:
         contours, mesh, count = self.contours, self.mesh, len(self._dt)
         z, length, edges = self._edges.cells(theta)
         cells = tabulate(self._compiled.program(magnus.cells), theta, z, length, self._centres)
-        outermost = mesh.spans[:, 1] - 1
-        points = np.concatenate([self._z1, z[outermost] + length[outermost], z[outermost]])
-        a, b, jacobian = tabulate(self._compiled.program(magnus.points), theta, points)
+        a, _, jacobian = tabulate(self._compiled.program(magnus.points), theta, self._z1)
         s, owner = contours.s, contours.owner
 
         legs = np.concatenate([owner, owner + 2 * count])
         both = np.concatenate([s, s])
-        gaps = z[outermost] + length[outermost] - edges
-        far_ends = self._far_ends(a[count:], b[count:], -length[outermost], gaps, legs, both)
-        u, du = sweep(cells, mesh.spans[legs], both, *far_ends)
+        reflects, mass = (side[legs, None] for side in far_ends(self._compiled, theta, mesh, z, length, edges))
+        u, du = sweep(cells, mesh.spans[legs], both, np.where(reflects, 1.0, 0j * both), np.where(reflects, both * mass, 1.0))
         u0, front_u, front_du = u[: len(s)], u[len(s) :], du[len(s) :]
         u1, du1 = sweep(cells, mesh.spans[owner + count], s, u0, du[: len(s)])
         wronskian = du1 * front_u - front_du * u1
@@ -81,10 +80,10 @@ class Plan:
             values, errors = total * np.exp(log_scale), doubt * np.exp(log_scale)
             crude, crude_errors = np.zeros(count), np.exp(self._exponent / 2)
         else:
-            values = np.log(np.abs(total) * a[:count] / jacobian[:count]) + log_scale
+            values = np.log(np.abs(total) * a / jacobian) + log_scale
             errors = np.where(total > 0, doubt / total, 1 + doubt / -total)
             crude, crude_errors = self._exponent.copy(), 10 + np.abs(self._exponent) / 10
-        defined = ~np.logical_or.reduceat(cells[0] == -np.inf, mesh.spans[:, 0])[count : 2 * count] & (a[:count] > 0)
+        defined = ~np.logical_or.reduceat(cells[0] == -np.inf, mesh.spans[:, 0])[count : 2 * count] & (a > 0)
         solved = mesh.resolved & np.isfinite(values + errors)
         if not self._tail and len(rest := np.flatnonzero(~solved & defined)):
             rough, rough_errors = saddle_point(self._compiled, theta, self._route[rest], self._dt[rest])
@@ -93,19 +92,3 @@ class Plan:
         values, errors = np.where(solved, values, crude), np.where(solved, errors + _MESH_ERROR, crude_errors)
         defined &= np.isfinite(values)
         return np.where(defined, values, -np.inf), np.where(defined, errors, 0.0), doubt < 1e-14 * gross
-
-    def _far_ends(
-        self, a: Floats, b: Floats, inward: Floats, gaps: Floats, legs: Integers, s: Complexes
-    ) -> tuple[Complexes, Complexes]:
-        """(u, u') at the outer ends: zero flux into a boundary that holds a finite speed measure, else u = 0.
-
-        With m the speed density, u' = s u (the mass beyond)/m, and that mass is found as if m were exponential
-        in z or, a gap away from an edge of the model, a power of the distance to it.
-        """
-        (outer, inner), drift = a.reshape(2, -1), b[: len(a) // 2]
-        growth = drift + np.log(inner / outer) / inward  # of m, in z
-        power = drift * gaps + np.log(inner / outer) / np.log1p(inward / gaps)
-        growth = np.where(np.isnan(gaps), growth, (power + 1) / gaps)
-        reflects = ~self.mesh.shielded & ~(growth * inward <= 0)
-        mass = np.where(inward != 0, outer / growth, 0.0)
-        return reflects[legs, None] + 0j * s, np.where(reflects[legs, None], s * mass[legs, None], 1.0)

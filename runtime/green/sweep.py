@@ -9,13 +9,11 @@ import numpy as np
 from llvmlite import ir
 
 from lamperti.runtime.arrays import Complexes, Floats, Integers
-from lamperti.runtime.green.magnus import DEGREE
+from lamperti.runtime.green.magnus import DEGREE, TERMS
 from lamperti.runtime.loops import PACK, new_kernel
 from lamperti.runtime.machine import Kernel
 from lamperti.runtime.threads import run_parts, thread_count
 from lamperti.runtime.vectors import DOUBLE, INDEX, Vector
-
-_TERMS = 12  # of cosh and sinh: good to 1e-11 at MAX_EXPONENT, and to rounding at half of it
 
 
 def sweep(cells: Floats, spans: Integers, s: Complexes, u: Complexes, du: Complexes) -> tuple[Complexes, Complexes]:
@@ -90,7 +88,7 @@ def _build() -> ir.Module:
             # The exponential of a traceless matrix with eigenvalues +-w is cosh(w) + sinh(w)/w times the matrix.
             square = d * d + p * q
             even, odd = (
-                square.polynomial([lanes.constant(1 / math.factorial(2 * k + j)) for k in range(_TERMS)]).scaled(shrink)
+                square.polynomial([lanes.constant(1 / math.factorial(2 * k + j)) for k in range(TERMS)]).scaled(shrink)
                 for j in (0, 1)
             )
             u, du = _Complex(*parts[:2]), _Complex(*parts[2:])

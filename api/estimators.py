@@ -1,0 +1,86 @@
+"""What each of Aït-Sahalia and Mykland's three estimators makes of the times and of their law."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+import lamperti as lp
+from lamperti.observations import Observations, Repeated, observe
+from lamperti.runtime.arrays import Floats
+from lamperti.runtime.errors import DataError, ModelError
+from lamperti.spec import Interval
+
+if TYPE_CHECKING:
+    from lamperti.sampling import Law
+
+ESTIMATORS = ("fiml", "ioml", "pfml")
+
+
+@dataclass(frozen=True)
+class Design:
+    """`data.dt` is what the estimator sees: the true steps for FIML, and for the others their mean."""
+
+    data: Observations
+    estimator: str = "fiml"
+    sampling: Law | None = None
+
+
+def read_design(
+    data: Any, dt: Any, times: Any, repeated: Repeated, estimator: str, sampling: Any, domain: Interval
+) -> Design:
+    name = str(estimator).lower()
+    if name not in ESTIMATORS:
+        raise ModelError(f"there is no estimator {estimator!r}; the estimators are {', '.join(ESTIMATORS)}")
+    observed = observe(data, dt, times, repeated, need_times=sampling is None)
+    observed.require_inside(*domain)
+    if name == "fiml" and sampling is None:
+        return Design(observed)
+    if sampling is None:
+        sampling = "fixed" if isinstance(observed.dt, float) else "empirical"
+    gaps = np.broadcast_to(observed.dt, len(observed.values) - 1) if observed.timed else None
+    law = lp.sampling.as_law(sampling, gaps)
+    if name == "fiml" and observed.timed:
+        return Design(observed, name, law)
+    if name == "fiml" and not isinstance(law, lp.sampling.Fixed):
+        raise DataError(
+            "FIML needs the time of each observation. Give times=, or an estimator that does without them: "
+            'estimator="ioml" or "pfml" (command line: --estimator ioml).'
+        )
+
+    mean = means(law, observed.values[:-1])
+    if name == "ioml":
+        _check_for_ioml(observed, law)
+        timing = f"IOML: the intervals are integrated out, by their law {law}"
+    else:
+        mean = float(np.mean(mean))
+        timing = f"dt = {mean:.6g}" if name == "fiml" else f"PFML: each interval is taken as {mean:.6g}, from {law}"
+    steps = mean if observed.timed else mean * observed.dt  # without times, dt counts the rows that a step spans
+    return Design(replace(observed, dt=steps, timing=timing), name, law)
+
+
+def law_in_place_of(dt: Any) -> Law | None:
+    """None if `dt` is neither a law nor a frozen scipy distribution."""
+    return lp.sampling.as_law(dt) if hasattr(dt, "moment") else None
+
+
+def means(law: Law, starts: Floats) -> float | Floats:
+    """Of the intervals that start at these values; one number unless they differ."""
+    mean: float | Floats = law.mean_at(starts) if law.depends_on_state else law.mean
+    return mean
+
+
+def _check_for_ioml(observed: Observations, law: Law) -> None:
+    if not observed.timed and np.max(observed.dt) > 1 and not isinstance(law, lp.sampling.Fixed):
+        raise DataError(
+            f"A value is missing after {observed.label(int(np.argmax(observed.dt)))}, so that step spans several "
+            "intervals and has another law. If the law is that of the gaps between the values present, drop the "
+            "missing ones (Series.dropna)."
+        )
+    if law.scaled(1).moment(-0.5) == np.inf and len(same := np.flatnonzero(np.diff(observed.values) == 0)):
+        raise DataError(
+            f"The value repeats after {observed.label(same[0])}, and under {law} the density of that is infinite. "
+            "Choose a law with fewer very short intervals, such as the empirical one."
+        )

@@ -1,0 +1,120 @@
+"""The ways to add up a density over a series: step by step, in one kernel, or in one kernel with exceptions."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from lamperti.runtime.arrays import Flags, Floats, Integers
+from lamperti.runtime.densities import Automatic, Density, Evaluation, Formula, Series, Steps
+from lamperti.runtime.integrated.exponential import Gathered, Waited
+from lamperti.runtime.total import Total
+
+_NONE = np.empty(0, dtype=np.int64)
+_MANY = 4000  # steps that take as long to look at as it takes to solve for a whole series
+
+
+class Stepwise:
+    """Every sum is that of a `kernel`, if one serves, and of the `rest`, which is evaluated step by step."""
+
+    smooth = False  # whether, with no step rerouted, the sum and its derivatives are good to rounding
+
+    def __init__(self, density: Density, steps: Steps) -> None:
+        self._density, self._steps = density, steps
+
+    def skipped(self, theta: Sequence[float]) -> Integers:
+        """The places that the kernel leaves out."""
+        return _NONE
+
+    def kernel(self, skipped: Integers) -> Total | None:
+        return None
+
+    def rest(self, theta: Sequence[float], skipped: Integers) -> Evaluation | None:
+        return self._density.evaluate(theta, self._steps)
+
+    def rerouted(self, theta: Sequence[float]) -> Integers:
+        """One entry for each step that is taken from a series and given to the exact density."""
+        return self._density.rerouted(theta, self._steps) if isinstance(self._density, Automatic) else _NONE
+
+    def errors(self, theta: Sequence[float]) -> Floats:
+        return self._density.evaluate(theta, self._steps).errors
+
+
+class Fused(Stepwise):
+    smooth = True
+
+    def __init__(self, formula: Formula, steps: Steps, x: Floats) -> None:
+        super().__init__(formula, steps)
+        self._total = Total(formula.program(equal_steps=steps.equal), x, steps.dt, formula.compiled.coordinate)
+
+    def kernel(self, skipped: Integers) -> Total | None:
+        return self._total
+
+    def rest(self, theta: Sequence[float], skipped: Integers) -> Evaluation | None:
+        return None
+
+    def errors(self, theta: Sequence[float]) -> Floats:
+        return np.zeros(0)
+
+
+class Routed(Fused):
+    """Each call settles afresh which steps the series may take, so the value depends on the parameters alone."""
+
+    def __init__(self, series: Series, exact: Density, tolerance: float, steps: Steps, x: Floats) -> None:
+        super().__init__(series, steps, x)
+        self._series, self._exact, self._tolerance = series, exact, tolerance
+        self._margins = self._total.on_probes(series.margin(equal_steps=steps.equal))
+
+    def skipped(self, theta: Sequence[float]) -> Integers:
+        """Only the steps of a cell whose probe fails need to be looked at."""
+        margins = self._margins(theta)
+        return _NONE if margins.min() >= -self._tolerance else self._failing(theta, margins < -self._tolerance)
+
+    def rerouted(self, theta: Sequence[float]) -> Integers:
+        return self.skipped(theta)
+
+    def rest(self, theta: Sequence[float], skipped: Integers) -> Evaluation | None:
+        return self._exact.evaluate(theta, self._at(skipped)) if len(skipped) else None
+
+    def errors(self, theta: Sequence[float]) -> Floats:
+        errors, skipped = self._series.errors(theta, self._steps), self.skipped(theta)
+        if (rest := self.rest(theta, skipped)) is None:
+            return errors
+        return np.concatenate([np.delete(errors, self._total.steps_at(skipped)), rest.errors])
+
+    def _failing(self, theta: Sequence[float], cells: Flags) -> Integers:
+        suspects = self._total.in_cells(cells)
+        failing: Integers = suspects[self._series.errors(theta, self._at(suspects)) > self._tolerance]
+        return failing
+
+    def _at(self, positions: Integers) -> Steps:
+        return self._steps.take(self._total.steps_at(positions))
+
+
+class AllOrNothing(Routed):
+    """For an exact density that costs the same for all steps as for one."""
+
+    def __init__(self, series: Series, exact: Density, tolerance: float, steps: Steps, x: Floats) -> None:
+        super().__init__(series, exact, tolerance, steps, x)
+        self._gathered, self._all = Gathered(series.compiled, x, float(steps.dt)), np.arange(len(x) - 1)
+
+    def kernel(self, skipped: Integers) -> Total | None:
+        return None if len(skipped) else self._total
+
+    def rest(self, theta: Sequence[float], skipped: Integers) -> Evaluation | None:
+        if not len(skipped):
+            return None
+        return self._gathered.evaluate(theta, self._tolerance) or self._exact.evaluate(theta, self._steps)
+
+    def _failing(self, theta: Sequence[float], cells: Flags) -> Integers:
+        fails = self._total.count_in_cells(cells) > _MANY or len(super()._failing(theta, cells))
+        return self._all if fails else _NONE
+
+
+def summation(density: Density, steps: Steps, x: Floats) -> Stepwise:
+    """The fastest way that the density allows."""
+    if isinstance(density, Formula):
+        return Fused(density, steps, x)
+    if isinstance(density, Automatic) and isinstance(density.series, Series):
+        kind = AllOrNothing if isinstance(density.exact, Waited) and steps.equal else Routed
+        return kind(density.series, density.exact, density.tolerance, steps, x)
+    return Stepwise(density, steps)
