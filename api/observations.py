@@ -67,7 +67,7 @@ def observe(
     if not timed and need_times:
         raise DataError(
             "The time between observations is unknown. Give dt= (1/12 for monthly data, in years), times=, "
-            "or a Series indexed by dates (command line: --dt or --time-column)."
+            "or a Series indexed by dates (command line: --dt or --time-column). For IOML and PFML, sampling= will do."
         )
     dt = dt if timed else 1.0
 

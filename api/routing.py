@@ -61,10 +61,10 @@ def integrated_density(spec: Spec, method: Method, law: Law, steps: int | None =
     if method.name == "hermite":
         return MixedSeries(terms, law.rules)
     if method.approximate:
-        return Averaged(terms, law.rules, lambda _: density_for(spec, method), tolerance)
+        return Averaged(terms, law.rules, lambda _: density_for(spec, method), tolerance, exact=False)
 
     closed, numerical = Formula(base, "closed_form"), partial(Numerical, base, partial(_finer, spec), far_tails=False)
-    exact = Averaged(terms, law.rules, (lambda _: closed) if base.closed else numerical, tolerance)
+    exact = Averaged(terms, law.rules, (lambda _: closed) if base.closed else numerical, tolerance, exact=True)
     judge = _judge(spec, method)
     if law.is_exponential:
         return Automatic(Resummed(judge, "hermite_terms", terms), Waited(base, exact), tolerance, base.domain, True)

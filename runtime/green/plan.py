@@ -60,7 +60,9 @@ class Plan:
         legs = np.concatenate([owner, owner + 2 * count])
         both = np.concatenate([s, s])
         reflects, mass = (side[legs, None] for side in far_ends(self._compiled, theta, mesh, z, length, edges))
-        u, du = sweep(cells, mesh.spans[legs], both, np.where(reflects, 1.0, 0j * both), np.where(reflects, both * mass, 1.0))
+        u, du = sweep(
+            cells, mesh.spans[legs], both, np.where(reflects, 1.0, 0j * both), np.where(reflects, both * mass, 1.0)
+        )
         u0, front_u, front_du = u[: len(s)], u[len(s) :], du[len(s) :]
         u1, du1 = sweep(cells, mesh.spans[owner + count], s, u0, du[: len(s)])
         wronskian = du1 * front_u - front_du * u1

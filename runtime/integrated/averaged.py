@@ -24,6 +24,7 @@ class Averaged:
     rules: Rules
     within: Callable[[Floats], Density]
     tolerance: float
+    exact: bool
 
     def evaluate(self, theta: Sequence[float], steps: Steps) -> Evaluation:
         rest, features = tabulate_terms(self.terms, theta, steps)
@@ -61,7 +62,8 @@ class _Part:
         tolerances = np.minimum(density.tolerance / (count * likely), _LOOSEST)
         pairs = Steps(np.tile(steps.x0, count), np.tile(steps.x1, count), (r * steps.durations).ravel())
         self._nodes = nodes = density.within(tolerances.ravel()).evaluate(theta, pairs)
-        logs = nodes.values.reshape(count, -1) + rule.log_weights[:, None]
+        logs = nodes.values.reshape(count, -1)
+        logs = (_settled(logs[None])[0] if density.exact else logs) + rule.log_weights[:, None]
         self.values, self._shares = _normalised(logs)
         doubts = np.minimum(nodes.errors.reshape(count, -1), 1e4)
         most = np.exp(np.minimum(logs + doubts - self.values, 0))  # that a node's share could be
@@ -73,12 +75,22 @@ class _Part:
         shares = self._shares
         rows = self._nodes.derivatives(order, stencil)[1:].reshape(-1, *shares.shape)
         rows[:, shares < 1e-18] = 0.0
+        rows = _settled(rows)
         means: Floats = np.einsum("rkn,kn->rn", rows, shares)
         if order == 2:
             centred = rows[:count] - means[:count, None]
             for row, (i, j) in enumerate(zip(*np.tril_indices(count), strict=True), count):
                 means[row] += np.einsum("kn,kn,kn->n", centred[i], centred[j], shares)
         return means
+
+
+def _settled(rows: Floats) -> Floats:
+    """Closed forms overflow some hundreds of relaxation times on, where the node before is as good."""
+    finite = np.isfinite(rows).all(axis=0)
+    if finite.all():
+        return rows
+    last = np.maximum.accumulate(finite * np.arange(len(finite))[:, None], axis=0)
+    return np.take_along_axis(rows, last[None], axis=1)
 
 
 def _normalised(logs: Floats) -> tuple[Floats, Floats]:
