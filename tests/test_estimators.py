@@ -54,7 +54,7 @@ def fine_rule(law):
     if isinstance(law, Uniform):
         roots, weights = special.roots_sh_legendre(500)
         return 2 * law.mean * roots**4, np.log(4 * roots**3 * weights)
-    r = np.exp(np.arange(-36, 10, 0.1))
+    r = np.exp(np.arange(-48, 10, 0.1))
     shape = stats.lognorm(1, scale=np.exp(-0.5)) if isinstance(law, LogNormal) else stats.expon
     return law.mean * r, shape.logpdf(r) + np.log(0.1 * r)
 

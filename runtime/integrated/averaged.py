@@ -89,7 +89,7 @@ def _settled(rows: Floats) -> Floats:
     finite = np.isfinite(rows).all(axis=0)
     if finite.all():
         return rows
-    last = np.maximum.accumulate(finite * np.arange(len(finite))[:, None], axis=0)
+    last = np.maximum.accumulate(finite * np.arange(rows.shape[1])[:, None], axis=0)
     return np.take_along_axis(rows, last[None], axis=1)
 
 
