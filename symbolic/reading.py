@@ -1,8 +1,8 @@
 """Reads what users give the workbench: models, expressions, parameter values and orders."""
 
 import unicodedata
-from collections.abc import Mapping
-from numbers import Integral, Real
+from collections.abc import Mapping, Sequence
+from numbers import Integral, Rational, Real
 from typing import Any
 
 import sympy as sp
@@ -15,7 +15,7 @@ from lamperti.symbolic.parser import X, parse
 from lamperti.symbolic.step import X0, X1
 from lamperti.symbolic.text import as_text
 from lamperti.symbolic.theory.operators import DELTA, EPSILON
-from lamperti.symbolic.theory.process import LINE, Process, T, evaluated, process_of
+from lamperti.symbolic.theory.process import LINE, Process, T, evaluated, inexact, process_of
 
 MAX_ORDER = 20
 
@@ -27,8 +27,8 @@ def read_process(drift: Any, diffusion: Any, domain: Any) -> Process:
     """Sympy expressions may hold unknown functions, such as mu(x, theta)."""
     ends = None if domain is None else _interval(domain)
     if not any(isinstance(formula, sp.Expr) and jets_in(formula) for formula in (drift, diffusion)):
-        texts = (f if isinstance(f, str) else as_text(_expression(f)) for f in (drift, diffusion))
-        return process_of(read_diffusion(*texts, ends))  # type: ignore[call-arg]
+        mu, sigma = (f if isinstance(f, str) else as_text(_expression(f)) for f in (drift, diffusion))
+        return process_of(read_diffusion(mu, sigma, ends))
     formulas = [_expression(formula) for formula in (drift, diffusion)]
     formulas = [f.subs({s: sp.Symbol(s.name) for s in f.free_symbols}) for f in formulas]
     parameters = tuple(dict.fromkeys(s for f in formulas for s in sp.ordered(f.free_symbols) if s != X))
@@ -51,7 +51,7 @@ def _expression(value: Any) -> sp.Expr:
     if isinstance(value, str):
         return evaluated(parse(value, of_step=True).expression)
     if isinstance(value, Real) and not isinstance(value, bool | sp.Basic):
-        value = sp.Rational(value.numerator, value.denominator) if hasattr(value, "denominator") else sp.Float(value)
+        value = sp.Rational(value.numerator, value.denominator) if isinstance(value, Rational) else sp.Float(value)
     if not isinstance(value, sp.Expr | sp.MatrixBase):
         raise FormulaError(
             f'expected text such as "x**2", a sympy expression or a number, not this {type(value).__name__}'
@@ -105,12 +105,12 @@ def read_numbers(values: Any, process: Process) -> Mapping[sp.Symbol, sp.Expr]:
         raise FormulaError(
             f"params must give a number for each of {process.parameters}, in a model without unknown functions"
         )
-    return numbers
+    return {p: inexact(value) for p, value in numbers.items()}
 
 
-def read_order(value: Any, what: str = "order", lowest: int = 0) -> int:
-    if not isinstance(value, Integral | sp.Integer) or not lowest <= value <= MAX_ORDER:
-        raise FormulaError(f"{what} must be a whole number from {lowest} to {MAX_ORDER}, not {value!r}")
+def read_order(value: Any, what: str = "order") -> int:
+    if not isinstance(value, Integral | sp.Integer) or not 0 <= int(value) <= MAX_ORDER:
+        raise FormulaError(f"{what} must be a whole number from 0 to {MAX_ORDER}, not {value!r}")
     return int(value)
 
 
@@ -119,3 +119,13 @@ def read_word(word: Any) -> str:
     if set(letters) - {"A", "B"} or len(letters) > MAX_ORDER:
         raise FormulaError(f'a word is up to {MAX_ORDER} of the letters A and B, such as "AB", not {word!r}')
     return letters
+
+
+def read_sides(left: Any, right: Any) -> Sequence[Any]:
+    if right is not None:
+        return left, right
+    if isinstance(left, sp.Eq):
+        return left.lhs, left.rhs
+    if not isinstance(left, str) or len(sides := left.replace("==", "=").split("=")) != 2:
+        raise FormulaError('give both sides of the identity: check(left, right), or check("left = right")')
+    return sides

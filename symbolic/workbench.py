@@ -17,12 +17,14 @@ from lamperti.symbolic.reading import (
     read_order,
     read_parameters,
     read_process,
+    read_sides,
     read_values,
     read_word,
 )
-from lamperti.symbolic.sampling.expansion import ESTIMATORS, Law, SamplingSeries, sampling_series
+from lamperti.symbolic.sampling.expansion import ESTIMATORS, SamplingSeries, sampling_series
+from lamperti.symbolic.sampling.laws import Law
 from lamperti.symbolic.sampling.notation import E, Moment
-from lamperti.symbolic.sampling.quadrature import Stationary
+from lamperti.symbolic.sampling.quadrature import stationary
 from lamperti.symbolic.series import exponential
 from lamperti.symbolic.step import X0, X1
 from lamperti.symbolic.theory import coefficients, lemma, operators, plain, scale
@@ -155,8 +157,9 @@ class Workbench:
         return operators.gamma(self.process, self._of_step(f), moving, read_order(times, "times"))
 
     def expectation(self, f: Any, order: int = 2, path: Any = None, *, conditional: bool = False) -> sp.Expr:
-        """(3.14): E[f] through epsilon**order, where t is epsilon Delta_0. If `conditional`, (3.13): given x0 and Delta_0.
+        """(3.14): E[f] through epsilon**order, where t is epsilon Delta_0.
 
+        If `conditional`, it is (3.13): given x0 and Delta_0.
         `path` gives the values at which f takes its parameters, as functions of epsilon. f may have powers of 1/t.
         """
         terms = operators.expectation(self.process, self._of_step(f), read_order(order), self._path(path))
@@ -196,7 +199,7 @@ class Workbench:
         """
         if (name := str(estimator).lower()) not in ESTIMATORS:
             raise FormulaError(f"there is no estimator {estimator!r}; the estimators are {', '.join(ESTIMATORS)}")
-        if law is not None and not hasattr(law, "var_chi2"):
+        if law is not None and not hasattr(type(law), "atoms"):
             raise FormulaError(f"law must be one of lamperti.sampling, such as Exponential(1), not {law!r}")
         self._path(None)
         estimated = read_parameters(self.parameters if estimate is None else estimate, self.process, "estimate")
@@ -209,7 +212,7 @@ class Workbench:
         if params is None:
             return tidy(self.normal_form(mean))
         values = read_numbers(params, self.process)
-        return Stationary(self.process.with_values(values))(mean.xreplace(values)).evalf(15)
+        return stationary(self.process.with_values(values))(mean.xreplace(values)).evalf(15)
 
     def normal_form(self, expression: Any) -> sp.Expr:
         """With its stationary means `E(f)` integrated by parts as far as they go."""
@@ -217,19 +220,8 @@ class Workbench:
 
     def check(self, left: Any, right: Any = None, *, at: Any = None) -> Comparison:
         """Whether an identity holds. Give its two sides, a sympy Eq, or text with an equals sign."""
-        if right is None:
-            sides = (
-                left.replace("==", "=").split("=")
-                if isinstance(left, str)
-                else left.args
-                if isinstance(left, sp.Eq)
-                else ()
-            )
-            if len(sides) != 2:
-                raise FormulaError('give both sides of the identity: check(left, right), or check("left = right")')
-            left, right = sides
-        sides = (read_expression(side, self.process) for side in (left, right))
-        return compare(*sides, self.process, read_values(at, self.process, "at"))  # type: ignore[call-arg]
+        left, right = (read_expression(side, self.process) for side in read_sides(left, right))
+        return compare(left, right, self.process, read_values(at, self.process, "at"))
 
     def _optional(self, value: Any) -> sp.Expr | None:
         return None if value is None else read_expression(value, self.process)

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
+import sympy as sp
+
 from lamperti.symbolic.algebra.ring import Element
 
 EXACT = 10**6
@@ -30,6 +32,9 @@ class Series:
 
     def map(self, function: Callable[[Element], Element]) -> Series:
         return Series({n: function(term) for n, term in self.terms.items()}, self.order)
+
+    def diff(self, symbol: sp.Symbol) -> Series:
+        return self.map(lambda term: term.diff(symbol))
 
     def __add__(self, other: Series) -> Series:
         order, terms = min(self.order, other.order), dict(self.terms)

@@ -20,6 +20,7 @@ MAX_TERMS = 2_000_000  # in one polynomial
 _PRODUCTS_PER_TERM = 100  # a multiplication may take this many times the limit on terms
 _MAX_PRODUCTS = 300_000_000  # of two terms, in the life of a ring: some ten seconds
 _MAX_READ_TERMS = 50_000  # in a polynomial that is handed to sympy
+_DIVIDES_BY_ZERO = "the expression divides by zero; check its denominators"
 
 Monomial = tuple[tuple[int, int], ...]  # pairs of an atom's number and its power
 
@@ -80,16 +81,19 @@ class Element:
         top, bottom = self.parts
         if exponent < 0:
             if not top:
-                raise FormulaError("the expression divides by zero; check its denominators")
+                raise FormulaError(_DIVIDES_BY_ZERO)
             top, bottom = _lowest(bottom / top.leading_coefficient(), top / top.leading_coefficient())
-        if exponent * exponent <= 1 or len(top) == len(bottom) == 1:
-            return Element(self.ring, top ** abs(exponent), bottom ** abs(exponent))
-        return math.prod([Element(self.ring, top, bottom)] * abs(exponent))  # type: ignore[return-value]
+        power = abs(exponent)
+        for part in (top, bottom) if power > 1 else ():
+            by_degree = math.prod(power * int(degree) + 1 for degree in part.degrees())
+            if len(part) > 1 and min(math.comb(len(part) + power - 1, power), by_degree) > self.ring.limit:
+                raise TooLarge(self.ring.limit)
+        return Element(self.ring, top**power, bottom**power)
 
     __radd__, __rmul__ = __add__, __mul__
 
     def _times(self, left: Any, right: Any) -> Any:
-        self.ring.work += (products := len(left) * len(right))
+        self.ring.work += (products := (len(left) - 1) * (len(right) - 1))
         if products > _PRODUCTS_PER_TERM * self.ring.limit or self.ring.work > _MAX_PRODUCTS:
             raise TooLarge(self.ring.limit)
         return left * right
@@ -114,7 +118,7 @@ class Element:
         """By the power of an atom, which the denominator may have only as a factor."""
         i = self.ring.index(atom)
         (top, bottom), variable = self.parts, self.ring.context.gen(i)
-        lowest = int(bottom.degrees()[i])
+        lowest = int(bottom.term_content().degrees()[i])
         bottom, found = bottom / variable**lowest, {}
         if bottom.degrees()[i]:
             raise FormulaError(f"the expression is not a sum of powers of {atom}")
@@ -123,6 +127,12 @@ class Element:
             if rest:
                 found[power - lowest] = Element(self.ring, *_lowest(rest, bottom))
         return found
+
+    def is_sum_of_powers(self, symbol: sp.Symbol) -> bool:
+        """Of whole powers, which may be negative."""
+        i, bottom = self.ring.index(symbol), self.parts[1]
+        inside = any(symbol in self.ring.atoms[j].free_symbols for j in self.used() if j != i)
+        return not inside and bool(bottom.degrees()[i] == bottom.term_content().degrees()[i])
 
     def replace_powers(self, atom: sp.Expr, by: Callable[[int], Any]) -> Element:
         return self.ring.sum(part * by(power) for power, part in self.coefficients(atom).items())
@@ -286,6 +296,8 @@ class Ring:
         return self.atom(base) if base.is_Symbol or base.is_Function or base.is_Derivative else self.enter(base)
 
     def _convert(self, value: sp.Expr) -> Element:
+        if value in (sp.zoo, sp.nan, sp.oo, -sp.oo):
+            raise FormulaError(_DIVIDES_BY_ZERO)
         if value.is_Rational or value.is_Float:
             exact = value if value.is_Rational else sp.Rational(str(value))
             return self.enter(flint.fmpq(exact.p, exact.q))

@@ -5,6 +5,7 @@ It may divide by what vanishes, take logs and roots of it, and hold terms such a
 
 import math
 from collections.abc import Callable, Mapping
+from typing import Protocol
 
 import sympy as sp
 
@@ -22,18 +23,20 @@ class _Cancelled(Exception):
     """All the terms that were kept of a divisor are zero."""
 
 
-def expand(
-    expression: sp.Expr,
-    ring: Ring,
-    moving: Mapping[sp.Symbol, Series],
-    order: int,
-    sample: Callable[[sp.Expr], sp.Expr],
-) -> Series:
-    """Below the power `order`. `sample` gives an expression's value at a typical point, which settles signs."""
+class Signs(Protocol):
+    def sign(self, expression: sp.Expr) -> int:
+        """At a typical point."""
+
+    def keeps_sign(self, factor: sp.Expr) -> bool:
+        """Whether that is its sign everywhere."""
+
+
+def expand(expression: sp.Expr, ring: Ring, moving: Mapping[sp.Symbol, Series], order: int, signs: Signs) -> Series:
+    """Below the power `order`."""
     depth = max(order, 1)
     while depth <= order + _SPARE_TERMS:
         try:
-            series = _Expansion(ring, moving, depth, sample).of(expression)
+            series = _Expansion(ring, moving, depth, signs).of(expression)
         except _Cancelled:
             depth += 2
             continue
@@ -44,10 +47,8 @@ def expand(
 
 
 class _Expansion:
-    def __init__(
-        self, ring: Ring, moving: Mapping[sp.Symbol, Series], depth: int, sample: Callable[[sp.Expr], sp.Expr]
-    ) -> None:
-        self.ring, self.moving, self.depth, self.sample = ring, moving, depth, sample
+    def __init__(self, ring: Ring, moving: Mapping[sp.Symbol, Series], depth: int, signs: Signs) -> None:
+        self.ring, self.moving, self.depth, self.signs = ring, moving, depth, signs
         self._done = {symbol: series.cut(depth) for symbol, series in moving.items()}
 
     def of(self, node: sp.Expr) -> Series:
@@ -76,7 +77,10 @@ class _Expansion:
         if node.func is sp.log:
             return self._log(node.args[0])
         if node.func is sp.Abs:
-            return self.of(node.args[0]) * self._sign(self._leading(self.of(node.args[0]))[1])
+            inner = self.of(node.args[0])
+            return inner * self.ring.enter(sp.sign(self._positive_factors(self._leading(inner)[1])[1]))
+        if node.is_Piecewise and (test := node.args[0].cond).func in (sp.Gt, sp.Ge, sp.Lt, sp.Le):
+            return self._where(test.gts - test.lts, node.args[0].expr, sp.Piecewise(*node.args[1:]))
         if isinstance(node, sp.Integral):
             return self._integral(node)
         if is_jet(node) and all(argument.is_Symbol for argument in (node.expr if node.is_Derivative else node).args):
@@ -91,14 +95,20 @@ class _Expansion:
         rest = Series({k - n: term / c for k, term in series.terms.items() if k > n}, series.order - n)
         return n, c, rest
 
-    def _sign(self, value: Element) -> int:
-        return -1 if self.sample(value.expression).is_negative else 1
+    def _sign(self, series: Series) -> int:
+        return self.signs.sign(self._leading(series)[1].expression)
 
-    def _positive_factors(self, value: Element) -> tuple[sp.Expr, list[tuple[sp.Expr, int]]]:
-        number, factors = value.factors()
-        signs = [self._sign(factor) for factor, _ in factors]
-        number *= math.prod(sign ** abs(k) for sign, (_, k) in zip(signs, factors, strict=True))
-        return number, [((factor * sign).expression, k) for sign, (factor, k) in zip(signs, factors, strict=True)]
+    def _positive_factors(self, value: Element) -> tuple[list[tuple[sp.Expr, int]], sp.Expr]:
+        """Those that are known to be positive, with their powers, and the product of the others."""
+        (rest, factors), positive = value.factors(), []
+        for factor, k in factors:
+            if self.signs.keeps_sign(factor.expression):
+                sign = self.signs.sign(factor.expression)
+                positive.append(((factor * sign).expression, k))
+                rest *= sign ** abs(k)
+            else:
+                rest *= factor.expression**k
+        return positive, rest
 
     def _power(self, base: sp.Expr, exponent: sp.Expr) -> Series:
         if exponent.is_Integer and exponent > 0:
@@ -109,9 +119,9 @@ class _Expansion:
         if exponent.is_Integer:
             lead = c ** int(exponent)
         else:
-            number, factors = self._positive_factors(c)
+            factors, others = self._positive_factors(c)
             roots = (sp.powdenest(factor ** (k * exponent), force=True) for factor, k in factors)
-            lead = self.ring.enter(sp.Mul(number**exponent, *roots))
+            lead = self.ring.enter(sp.Mul(others**exponent, *roots))
         return rest.into(lambda k: lead * sp.expand_func(sp.binomial(exponent, k))).shifted(int(n * exponent))
 
     def _log(self, argument: sp.Expr) -> Series:
@@ -126,9 +136,9 @@ class _Expansion:
             terms = (sp.rf(v + sp.S.Half - k, 2 * k) / sp.factorial(k) / (-2 * z) ** k for k in range(self.depth))
             return self.of(z - sp.log(2 * sp.pi * z) / 2 + sp.log(sp.Add(*terms)))
         n, c, rest = self._leading(self.of(argument))
-        number, factors = self._positive_factors(c)
+        factors, others = self._positive_factors(c)
         logs = [k * sp.expand_log(sp.log(factor), force=True) for factor, k in factors]
-        lead = sp.Add(n * LOG_R, sp.expand_log(sp.log(number), factor=True), *logs)
+        lead = sp.Add(n * LOG_R, sp.log(others), *logs)
         return rest.into(lambda k: self.ring.enter(-sp.Rational((-1) ** k, k) if k else lead))
 
     def _offset(self, series: Series, node: sp.Expr) -> tuple[sp.Expr, Series]:
@@ -145,7 +155,7 @@ class _Expansion:
         if not node.is_Function or len(places) != 1:
             raise FormulaError(f"cannot expand {node}; write it with functions of one argument, such as exp and log")
         inner, point = self.of(node.args[places[0]]), sp.Dummy()
-        if node.func is sp.exp and inner.terms and inner.lowest < 0 and self._sign(inner.terms[inner.lowest]) < 0:
+        if node.func is sp.exp and inner.terms and inner.lowest < 0 and self._sign(inner) < 0:
             return Series({})
         limit, rest = self._offset(inner, node)
         function = node.func(*node.args[: places[0]], point, *node.args[places[0] + 1 :])
@@ -176,14 +186,14 @@ class _Expansion:
         lower, upper = map(self.of, ends)
         if (upper - lower).lowest <= 0:
             raise FormulaError(f"cannot expand {node}: its limits must meet as the step shrinks")
-        along = _Expansion(self.ring, {**self.moving, variable: lower + (upper - lower) * s}, self.depth, self.sample)
+        along = _Expansion(self.ring, {**self.moving, variable: lower + (upper - lower) * s}, self.depth, self.signs)
         return along._running(node.function, s, sp.S.One) * (upper - lower)
 
     def _running(self, integrand: sp.Expr, s: sp.Symbol, upper: sp.Expr) -> Series:
         return self.of(integrand).map(lambda term: term.replace_powers(s, lambda k: upper ** (k + 1) / (k + 1)))
 
     def _where(self, condition: sp.Expr, then: sp.Expr, otherwise: sp.Expr) -> Series:
-        return self.of(then if self._sign(self._leading(self.of(condition))[1]) > 0 else otherwise)
+        return self.of(then if self._sign(self.of(condition)) > 0 else otherwise)
 
 
 ALONG = sp.Dummy("s")  # what `mean` integrates over

@@ -2,15 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Protocol
+from functools import lru_cache
 
 import sympy as sp
 
 from lamperti.symbolic.errors import FormulaError
 from lamperti.symbolic.printing import latex, plain_text
+from lamperti.symbolic.sampling.laws import Law, with_law
 from lamperti.symbolic.sampling.means import Formulas, Numbers
-from lamperti.symbolic.sampling.notation import K_CHI, K_DELTA, Mixed, Moment
-from lamperti.symbolic.sampling.quadrature import Stationary
+from lamperti.symbolic.sampling.notation import Moment
+from lamperti.symbolic.sampling.quadrature import stationary
 from lamperti.symbolic.sampling.scores import Scores
 from lamperti.symbolic.sampling.series import Matrices, information, of_likelihood, of_pseudo_likelihood
 from lamperti.symbolic.theory.operators import EPSILON
@@ -19,22 +20,15 @@ from lamperti.symbolic.theory.process import Process
 ESTIMATORS = ("fiml", "ioml", "pfml")
 _SHOWN_DIGITS = 15
 
-
-class Law(Protocol):
-    """What the series need of a law of `lamperti.sampling`. Delta_0 is its interval over its mean."""
-
-    depends_on_state: bool
-    var_chi2: float
-    var_delta0: float
-
-    def scaled(self, mean: float) -> "Law": ...
-    def moment(self, k: float) -> float: ...
-    def constant(self, n: int, *powers: int) -> float: ...
+# A sweep over values or laws derives once.
+_kept = lru_cache(maxsize=8)
+_scores, _full = _kept(Scores), _kept(Scores.full_information)
+_integrated, _pseudo = _kept(Scores.integrated_information), _kept(Scores.pseudo)
 
 
 @dataclass(frozen=True, repr=False)
 class SamplingSeries:
-    """Matrices of polynomials in epsilon, each complete through epsilon**order, with rows in the order of `parameters`."""
+    """Matrices of polynomials in epsilon, complete through epsilon**order. Their rows follow `parameters`."""
 
     estimator: str
     order: int
@@ -69,7 +63,7 @@ def sampling_series(
     law: Law | None = None,
     assumed: sp.Expr | None = None,
 ) -> SamplingSeries:
-    scores = Scores(process, estimated, order, "divisors")
+    scores = _scores(process, estimated, order, "divisors")
     if assumed is not None and not (estimator == "pfml" and all(scores.slow)):
         raise FormulaError(
             "assumed= is for PFML estimates of drift parameters alone: by (6.13), a wrong interval biases those "
@@ -78,14 +72,13 @@ def sampling_series(
     numerical = values is not None and law is not None and (assumed is None or assumed.is_number)
 
     def constants(expression: sp.Expr) -> sp.Expr:
-        return expression if law is None else with_law(expression, law)
+        return expression if law is None else with_law(expression, law, refined=numerical)
 
     def polynomial(matrices: Matrices) -> sp.ImmutableMatrix:
         if not numerical:
             matrices = [matrix.applyfunc(constants) for matrix in matrices]
         if not numerical and values is not None:
-            stationary = Stationary(process.with_values(values))
-            matrices = [stationary(matrix.xreplace(values)) for matrix in matrices]
+            matrices = [stationary(process.with_values(values))(matrix.xreplace(values)) for matrix in matrices]
         if values is not None:
             matrices = [matrix.evalf(_SHOWN_DIGITS) for matrix in matrices]
         return sp.ImmutableMatrix(sum((term * EPSILON**k for k, term in enumerate(matrices[1:], 1)), matrices[0]))
@@ -93,36 +86,14 @@ def sampling_series(
     means = Numbers(process, values or {}, constants) if numerical else Formulas(process)
     loss = None
     if estimator == "pfml":
-        effects = of_pseudo_likelihood(scores, scores.pseudo(Moment(1) if assumed is None else assumed), means)
+        effects = of_pseudo_likelihood(scores, _pseudo(scores, Moment(1) if assumed is None else assumed), means)
     elif estimator == "fiml":
-        effects = of_likelihood(scores, scores.full_information(), means)
+        effects = of_likelihood(scores, _full(scores), means)
     else:
-        effects = of_likelihood(scores, scores.integrated_information(), means)
-        full = information(scores, scores.full_information(), means)
+        effects = of_likelihood(scores, _integrated(scores), means)
+        full = information(scores, _full(scores), means)
         loss = polynomial([(a - b).applyfunc(means.tidy) for a, b in zip(full, effects.information or [], strict=True)])
     known = None if effects.information is None else polynomial(effects.information)
     return SamplingSeries(
         estimator, order, estimated, polynomial(effects.variance), polynomial(effects.bias), known, loss
     )
-
-
-def with_law(expression: sp.Expr, law: Law) -> sp.Expr:
-    """With a law's numbers for its constants."""
-    if law.depends_on_state:
-        raise FormulaError("these series are for intervals that are independent of the state; use sampling_effects")
-    numbers = {node: law.scaled(1).moment(int(node.args[0])) for node in expression.atoms(Moment)}
-    numbers |= {node: law.constant(*map(int, node.args)) for node in expression.atoms(Mixed)}
-    numbers |= {
-        symbol: getattr(law, name)
-        for symbol, name in ((K_CHI, "var_chi2"), (K_DELTA, "var_delta0"))
-        if expression.has(symbol)
-    }
-    return expression.xreplace({node: _number(node, value) for node, value in numbers.items()})
-
-
-def _number(constant: sp.Expr, value: float) -> sp.Expr:
-    """A simple fraction where it is one to within rounding."""
-    if not abs(value) < float("inf"):
-        raise FormulaError(f"the series needs {constant}, which is infinite for this law; try a lower order")
-    simple = sp.Rational(value).limit_denominator(1024)
-    return simple if abs(simple - value) <= 2e-14 * abs(value) else sp.Float(value)

@@ -12,7 +12,7 @@ from lamperti.symbolic.errors import FormulaError
 from lamperti.symbolic.parser import X
 from lamperti.symbolic.sampling.normal_form import NormalForm
 from lamperti.symbolic.sampling.notation import E, Mixed, Resolvent
-from lamperti.symbolic.sampling.quadrature import BITS, DIGITS, Stationary, as_float, as_fraction
+from lamperti.symbolic.sampling.quadrature import BITS, DIGITS, as_float, as_fraction, stationary
 from lamperti.symbolic.sampling.scores import Given, V
 from lamperti.symbolic.theory.process import Process
 
@@ -52,8 +52,6 @@ class Formulas:
             inverse = inverse.xreplace({name: entry for entry, name in names.items()}).applyfunc(self.tidy)
         except (ValueError, ZeroDivisionError):
             raise FormulaError(_NOT_IDENTIFIED) from None
-        if inverse.has(sp.zoo, sp.nan):
-            raise FormulaError(_NOT_IDENTIFIED)
         return inverse
 
     def tidy(self, expression: sp.Expr) -> sp.Expr:
@@ -70,8 +68,8 @@ class Numbers:
         """`constant` puts numbers for the sampling law's constants in an expression."""
         self.bias: dict[sp.Expr, sp.Expr] = {}
         self._values, self._constant = values, cache(constant)
-        self._law = Stationary(process.with_values(values))
-        self._fluxes: dict[Element, object] = {}
+        self._law = stationary(process.with_values(values))
+        self.mean, self._flux = cache(self._mean), cache(lambda f: self._law.flux(self._terms(f)))
         self._shape = cache(lambda ring, powers: ring.monomial(powers).xreplace(values))
         self._weight = cache(lambda ring, powers: as_fraction(self._constant(_mixed(ring, powers))))
 
@@ -79,7 +77,7 @@ class Numbers:
         return self._constant(expression).xreplace({**self._values, **self.bias}).evalf(DIGITS)
 
     def _terms(self, f: Element) -> dict[sp.Expr, arb]:
-        ring, terms = f.ring, {}
+        ring, terms = f.ring, dict[sp.Expr, arb]()
         of_state = {i for i in f.used() if X in ring.atoms[i].free_symbols}
         fixed = [i for i in f.used() if i not in of_state and not _is_of_interval(ring.atoms[i])]
         numbers = {i: as_fraction(self._constant(ring.atoms[i]).xreplace({**self._values, **self.bias})) for i in fixed}
@@ -90,15 +88,13 @@ class Numbers:
                 terms[shape] = arb(number) * weight + terms.get(shape, 0)
         return terms
 
-    def mean(self, f: Element) -> sp.Expr:
+    def _mean(self, f: Element) -> sp.Expr:
         with ctx.workprec(BITS):
             parts = [weight * self._law.mean(shape) for shape, weight in self._terms(f).items()]
             return as_float(sum(parts, arb(0)))
 
     def resolvent(self, f: Element, g: Element) -> sp.Expr:
-        for function in {f, g} - set(self._fluxes):
-            self._fluxes[function] = self._law.flux(self._terms(function))
-        return as_float(self._law.resolvent(self._fluxes[f], self._fluxes[g]))
+        return as_float(self._law.resolvent(self._flux(f), self._flux(g)))
 
     def inverse(self, matrix: sp.Matrix) -> sp.Matrix:
         with mpmath.workdps(DIGITS):

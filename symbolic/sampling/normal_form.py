@@ -9,7 +9,7 @@ from functools import cached_property
 
 import sympy as sp
 
-from lamperti.symbolic.algebra.jets import is_jet, split_exact
+from lamperti.symbolic.algebra.jets import is_jet, jets_in, split_exact
 from lamperti.symbolic.algebra.ring import Element, Ring
 from lamperti.symbolic.parser import X
 from lamperti.symbolic.sampling.notation import E, Resolvent
@@ -52,14 +52,11 @@ class NormalForm:
 
     def _antiderivative(self, f: Element) -> Element:
         exact, rest = split_exact(f, X)
-        whole = (
-            (lambda term: sp.Integral(term, X))
-            if self.process.is_generic
-            else lambda term: self.process.integral(term, None, X)
-        )
-        return exact + self.ring.sum(
-            part * (X if term == 1 else whole(term)) for term, part in rest.by_terms_in(X).items()
-        )
+
+        def whole(term: sp.Expr) -> sp.Expr:
+            return sp.Integral(term, X) if jets_in(term) else self.process.integral(term, None, X)
+
+        return exact + self.ring.sum(part * whole(term) for term, part in rest.by_terms_in(X).items())
 
     def _by_parts(self, f: Element) -> tuple[Element, Element]:
         """(phi, rest), where f = mu phi + sigma**2 phi'/2 + rest."""
@@ -80,7 +77,7 @@ class NormalForm:
         for n in sorted(powers, key=lambda n: -abs(n - top)):
             k = n - high if n > top else n - low if n <= top - (high - low) else None
             if k is not None and (pivot := _whole_powers(self._drift * X**k + self._half * (k * X ** (k - 1))).get(n)):
-                return powers[n] / pivot * X**k
+                return powers[n] / pivot * self.ring.enter(X**k)
         return None
 
     @cached_property
@@ -89,11 +86,8 @@ class NormalForm:
         terms = [(term, 0) for term in self._drift.by_terms_in(X)] + [(term, 1) for term in self._half.by_terms_in(X)]
         powers = [n - less for term, less in terms if (n := _whole_power(term)) is not None]
         for end in filter(math.isfinite, exact_ends(self.process.domain)):
-            if (
-                sp.expand(self.process.variance.subs(X, end)) != 0
-                and self.process.drift.subs(X, end).is_finite is not False
-                and not self.process.drift.subs(X, end).has(sp.zoo)
-            ):
+            drift, variance = self.process.drift.subs(X, end), sp.expand(self.process.variance.subs(X, end))
+            if variance != 0 and not drift.has(sp.zoo, sp.nan):
                 return None  # the process is reflected there, and that leaves a term
         return (min(powers), max(powers)) if len(powers) == len(terms) and max(powers) > min(powers) else None
 

@@ -73,4 +73,8 @@ class Mixed(sp.Function):  # type: ignore[misc]
             return sp.S.Zero
         if len(powers) < 2:
             return sp.factorial2(n - 1) * Moment(n // 2 + sum(powers))
-        return {(4, -1, -1): 3 - K_CHI, (0, 1, 1): Moment(2) - K_DELTA}.get((n, *powers))
+        whole, lost = NAMED.get((n, *powers), (None, None))
+        return None if whole is None else whole - lost
+
+
+NAMED = {(4, -1, -1): (sp.Integer(3), K_CHI), (0, 1, 1): (Moment(2), K_DELTA)}  # Proposition 5

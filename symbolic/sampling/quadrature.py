@@ -6,7 +6,7 @@ precision: Gauss panels, laid outwards from the mode in a coordinate that maps t
 
 import math
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -118,7 +118,8 @@ class Stationary:
             raise NoMean(
                 f"{subject} at these values, or nearly so; " + ("check them" if what is None else "try a lower order")
             )
-        return weights.dot(values).sum().mid()
+        total = weights.dot(values).sum().mid()
+        return total if abs(total) > _SMOOTH * sizes.sum().mid() else arb(0)
 
     def _running(self, values: Values, start: int) -> Values:
         """The integral from the left edge of a panel, summed outwards so that small values keep their digits."""
@@ -128,10 +129,10 @@ class Stationary:
         return _times(running, values) + before[:-1]
 
     def values(self, f: sp.Expr) -> Values:
-        for integral in f.atoms(sp.Integral) - set(self._done):  # from any point: only centred functions meet it
-            integrand = integral.function.subs(integral.variables[0], X)
-            self._done[integral] = self._running(self.values(integrand) * self._dx, self._middle)
         with ctx.workprec(self._bits):
+            for integral in f.atoms(sp.Integral) - set(self._done):  # from any point: only centred functions meet it
+                integrand = integral.function.subs(integral.variables[0], X)
+                self._done[integral] = self._running(self.values(integrand) * self._dx, self._middle)
             return _evaluate(f, self._done)
 
     def mean(self, f: sp.Expr) -> arb:
@@ -141,27 +142,35 @@ class Stationary:
         return self._means[f]
 
     def flux(self, terms: dict[sp.Expr, arb]) -> Values:
-        """The integral of (f - E f) pi up to each point, for a sum f of numbers times functions."""
+        """For a sum f of numbers times functions: the integral of (f - E f) pi up to each point, so scaled that the
+        product of two is the integrand of their resolvent."""
         with ctx.workprec(self._bits):
-            centred = sum((self.values(f) - self.mean(f)) * weight for f, weight in terms.items()) * self._density
-            from_left, from_right = self._running(centred, 0), self._running(centred, centred.shape[1])
-            return np.hstack([from_left[:, : self._middle], from_right[:, self._middle :]])
+            mean = sum(self.mean(f) * weight for f, weight in terms.items())
+            centred = sum((self.values(f) * weight for f, weight in terms.items()), -mean) * self._density
+            left, right = np.hsplit(centred, [self._middle])
+            return np.hstack([self._running(left, 0), self._running(right, right.shape[1])]) * self._flux_scale
+
+    @cached_property
+    def _flux_scale(self) -> Values:
+        return self._dx * np.sqrt(2 / (self._variance * self._density))
 
     def resolvent(self, first: Values, second: Values) -> arb:
-        """From two fluxes."""
         with ctx.workprec(self._bits):
-            integrand = 2 * first * second * self._dx**2 / (self._variance * self._density)
-            return self._integral(integrand, sp.Symbol("a sum of autocovariances"))
+            return self._integral(first * second, sp.Symbol("a sum of autocovariances"))
 
     def __call__(self, expression: sp.Expr) -> sp.Expr:
         """With numbers for its means."""
+        flux = cache(lambda f: self.flux({f: arb(1)}))
 
         def number(node: sp.Expr) -> sp.Expr:
             if node.func is E:
                 return as_float(self.mean(*node.args))
-            return as_float(self.resolvent(*(self.flux({f: arb(1)}) for f in node.args)))
+            return as_float(self.resolvent(*map(flux, node.args)))
 
-        return expression.replace(lambda node: node.func in (E, Resolvent), number)
+        return expression.replace(lambda node: node.func in (E, Resolvent), cache(number))
+
+
+stationary = lru_cache(maxsize=6)(Stationary)
 
 
 def as_float(number: arb) -> sp.Float:

@@ -4,6 +4,7 @@ Every series is in r = sqrt(epsilon). A score along which sigma does not change 
 moments are carried just as far as the variance through epsilon**order needs.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from math import factorial
@@ -59,7 +60,7 @@ class Scores:
         log_variance = Series({0: self._along(i, self.step.variance) / self.step.variance / 2})
         return self.step.log_density(order, delta).map(lambda term: self._along(i, term)) - log_variance
 
-    def _symmetric(self, entry) -> Table:  # type: ignore[no-untyped-def]
+    def _symmetric(self, entry: Callable[[int, int], Series]) -> Table:
         lower = [[entry(i, j) for j in range(i + 1)] for i in self.places]
         return [[lower[max(i, j)][min(i, j)] for j in self.places] for i in self.places]
 
@@ -106,13 +107,7 @@ class Scores:
         backward = [
             forward[i] - step.expectation(self._at_limit(self._gain(i, plain[i].order)), Moment) for i in self.places
         ]
-        jacobian = [
-            [
-                step.expectation(self._at_limit(score.map(lambda term, p=p: term.diff(p))), Moment)
-                for p in self.estimated
-            ]  # type: ignore[misc]
-            for score in plain
-        ]
+        jacobian = [[step.expectation(self._at_limit(h.diff(p)), Moment) for p in self.estimated] for h in plain]
         local = [self._local_sum(series) for series in forward]
 
         def entry(i: int, j: int) -> Series:
@@ -124,11 +119,10 @@ class Scores:
 
     def _at_limit(self, series: Series) -> Series:
         """Taylor's formula about the true parameters."""
-        parts, n = [series], 1
-        while (last := parts[-1].cut(series.order - 2)).terms:
-            slopes = (last.map(lambda term, p=p: term.diff(p) / n) for p in self.estimated)  # type: ignore[misc] # noqa: B023
-            parts.append(total(slope.times(bias, series.order) for slope, bias in zip(slopes, self._bias, strict=True)))
-            n += 1
+        parts = [series]
+        while (last := parts[-1].cut(series.order - 2) * sp.Rational(1, len(parts))).terms:
+            moves = zip(self.estimated, self._bias, strict=True)
+            parts.append(total(last.diff(p).times(bias, series.order) for p, bias in moves))
         return total(parts)
 
     @cached_property
@@ -157,7 +151,7 @@ class Scores:
         weights, parts = Series({0: -(mean**-1)}).over(growth), []
         for k in range(count):
             parts.append(series.shifted(2 * k) * weights.terms.get(k + 1, 0))
-            series = series.cut(series.order - 2).map(lambda term: self.process.generator(ring, term))
+            series = series.cut(series.order - 2).map(self.process.generator)
         return total(parts)
 
 

@@ -50,8 +50,8 @@ def _generic(order: int) -> list[dict[int, sp.Expr]]:
 def log_coefficients(process: Process, order: int) -> list[sp.Expr]:
     """f_1 to f_order."""
     y, generic = Lamperti(plain.PlainStep(process)), _generic(order)
-    ring = y.step.sheet.ring  # type: ignore[attr-defined]
-    h, values = process.integral(1 / process.diffusion, X0, X1), {}
+    ring, h = Ring(process.drift, process.diffusion, sums="divisors"), process.integral(1 / process.diffusion, X0, X1)
+    values: dict[sp.Expr, sp.Expr] = {}
     for m in range(max(2 * order - 3, 0)):
         values |= {
             _LAMBDA(end).diff(end, m): ring.enter(y.lam(m)).collected(X).subs(X, x) for end, x in ((_Y0, X0), (_Y, X1))

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Mapping
+from functools import lru_cache
 
 import sympy as sp
 
@@ -18,6 +19,7 @@ EPSILON, DELTA = sp.symbols("epsilon Delta_0")  # an interval is epsilon times D
 
 _WEIGHTS = {"A": 2, "B": 1, "t": 2, "y": 1}  # in powers of sqrt(t)
 _D = sp.Dummy("d")
+_DRIFT, _DIFFUSION = sp.Function("_drift")(_D), sp.Function("_diffusion")(_D)
 _MAX_ITO_ORDER = 8  # the number of words grows as the Fibonacci numbers do
 _DEEPEST_POLE = 8  # in sqrt(t)
 
@@ -32,18 +34,14 @@ def generator(process: Process, f: sp.Expr, times: int) -> sp.Expr:
     ring = ring_for(process, f)
     result = ring.enter(f)
     for _ in range(times):
-        result = process.generator(ring, result)
+        result = process.generator(result)
     return result.collected(X)
 
 
 def apply(process: Process, word: str, f: Element) -> Element:
     """The letters act from right to left, on a function of t, x0 and x1."""
     for letter in reversed(word):
-        f = (
-            f.diff(X1) * process.diffusion.subs(X, X1)
-            if letter == "B"
-            else f.diff(T) + process.generator(f.ring, f, X1)
-        )
+        f = f.diff(X1) * process.diffusion.subs(X, X1) if letter == "B" else f.diff(T) + process.generator(f, X1)
     return f
 
 
@@ -64,10 +62,7 @@ def expectation(process: Process, f: sp.Expr, order: int, path: Mapping[sp.Symbo
     small = {EPSILON: Series({2: ring.enter(1)})}
     moving = {beta: step.expand(value, size + _DEEPEST_POLE, DELTA, small) for beta, value in path.items()}
     series = step.expand(f, size, DELTA, small | moving)
-    atoms = (ring.atoms[i] for term in series.terms.values() for i in term.used())
-    if any(atom != U and atom.has(U) for atom in atoms) or any(
-        term.parts[1].degrees()[ring.index(U)] for term in series.terms.values()
-    ):
+    if not all(term.is_sum_of_powers(U) and min(term.coefficients(U)) >= 0 for term in series.terms.values()):
         raise FormulaError(
             "each term of f must be a polynomial in (x1 - x0)/sqrt(t) as the step shrinks, as a log density's is; "
             "write f with no division by x1 - x0 and no other function of that ratio"
@@ -100,7 +95,7 @@ class Diagonal:
         self._ring = None
         for n, term in series.terms.items():
             self._ring = term.ring
-            if any(atom != U and atom.has(U) for atom in map(term.ring.atoms.__getitem__, term.used())):
+            if not term.is_sum_of_powers(U):
                 term = _near_zero(term, series.order, process)
             for k, part in term.coefficients(U).items():
                 for logs, coefficient in part.coefficients(LOG_R).items():
@@ -111,32 +106,41 @@ class Diagonal:
         return sp.zoo if (value := self.element(word)) is None else value.collected(X) if value else sp.S.Zero
 
     def element(self, word: str) -> Element | None:
-        ring = self._ring or Ring()
+        ring, process = self._ring or Ring(), self._process
+        jets = {
+            unknown.diff(_D, k): formula.diff(X, k)
+            for unknown, formula in ((_DRIFT, process.drift), (_DIFFUSION, process.diffusion))
+            for k in range(weight(word) - 1 + (unknown == _DIFFUSION))
+        }
         by_time: dict[sp.Expr, Element] = {}
         for shape, coefficient in self._terms.items():
-            for term in sp.Add.make_args(self._acted(word, shape)):
-                weight, time = term.as_independent(T, as_Add=False)
-                by_time[time] = coefficient * weight + by_time.get(time, 0)
-        if any(not part.vanishes() and sp.limit(time, T, 0, "+").is_infinite for time, part in by_time.items()):
+            for time, factor in _acted(word, shape):
+                by_time[time] = coefficient * factor.xreplace(jets) + by_time.get(time, 0)
+        if any(_grows(time) and not part.vanishes() for time, part in by_time.items()):
             return None
         return by_time.get(sp.S.One, ring.enter(0))
 
-    def _acted(self, word: str, shape: sp.Expr) -> sp.Expr:
-        if shape.as_coeff_exponent(_D)[1] < 0:
-            return 1 / T
-        drift, diffusion = sp.Function("_drift")(_D), sp.Function("_diffusion")(_D)
-        for letter in reversed(word):
-            slope = shape.diff(_D)
-            if letter == "A":
-                shape = shape.diff(T) + drift * slope + diffusion**2 * slope.diff(_D) / 2
-            else:
-                shape = {"B": diffusion * slope, "y": slope, "t": shape.diff(T)}[letter]
-        jets = {
-            unknown.diff(_D, k): formula.diff(X, k)
-            for unknown, formula in ((drift, self._process.drift), (diffusion, self._process.diffusion))
-            for k in range(weight(word))
-        }
-        return sp.Add(*(term.xreplace(jets).xreplace({_D: 0}) for term in sp.Add.make_args(sp.expand(shape))))
+
+@lru_cache(maxsize=4096)
+def _acted(word: str, shape: sp.Expr) -> list[tuple[sp.Expr, sp.Expr]]:
+    """The word on a product of powers of d = x1 - x0, t and log(t), at d = 0: functions of t, and their factors."""
+    if (power := shape.as_coeff_exponent(_D)[1]) < 0 or power > weight(word):
+        return [(1 / T, sp.S.One)] if power < 0 else []
+    ring = Ring(shape)
+    f = ring.enter(shape)
+    for letter in reversed(word):
+        slope = f.diff(_D)
+        if letter == "A":
+            f = f.diff(T) + slope * _DRIFT + slope.diff(_D) * _DIFFUSION**2 / 2
+        else:
+            f = f.diff(T) if letter == "t" else slope * (_DIFFUSION if letter == "B" else 1)
+    return [(time, part.expression) for time, part in f.coefficients(_D).get(0, ring.enter(0)).by_terms_in(T).items()]
+
+
+def _grows(time: sp.Expr) -> bool:
+    """As t goes to 0."""
+    power = time.subs(sp.log(T), 1).as_coeff_exponent(T)[1]
+    return bool(power < 0 or (power == 0 and time != 1))
 
 
 def _near_zero(term: Element, order: int, process: Process) -> Element:

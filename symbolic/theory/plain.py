@@ -23,7 +23,9 @@ _ELEMENTARY = {
     primitives.log_ratio: lambda top, bottom, _: sp.log(top / bottom),
     primitives.log_bessel: lambda v, z: sp.log(sp.besseli(v, z)) - z,
     primitives.log1p: lambda a: sp.log(1 + a),
-    primitives.phi1: lambda a: (sp.exp(a) - 1) / a if a else sp.S.One,
+    primitives.phi1: lambda a: (
+        (1 - sp.exp(a)) / -a if a.could_extract_minus_sign() else (sp.exp(a) - 1) / a if a else 1
+    ),
     primitives.phi2: lambda a: (sp.exp(a) - 1 - a) / a**2 if a else sp.S.Half,
 }
 

@@ -65,9 +65,10 @@ class Process:
         symbols = (s for p in self.parameters for s in sp.ordered(sp.S(values.get(p, p)).free_symbols))
         return replace(self, drift=drift, diffusion=diffusion, parameters=tuple(dict.fromkeys(symbols)))
 
-    def generator(self, ring: Ring, f: Element, state: sp.Symbol = X) -> Element:
+    def generator(self, f: Element, state: sp.Symbol = X) -> Element:
         slope = f.diff(state)
-        return slope * self.drift.subs(X, state) + slope.diff(state) * self.variance.subs(X, state) / 2
+        drift, half = (f.ring.enter(formula.subs(X, state)) for formula in (self.drift, self.variance / 2))
+        return slope * drift + slope.diff(state) * half
 
     def inside(self, share: float) -> sp.Rational:
         """A point of the domain; it moves to the right as the share goes from 0 to 1."""
@@ -118,6 +119,11 @@ def evaluated(tree: sp.Expr) -> sp.Expr:
     if (result := within(_EVALUATION_CALLS, tree.doit)) is None:
         raise FormulaError("the formula nests functions too deeply for algebra in bounded time; simplify it")
     return result
+
+
+def inexact(number: sp.Expr) -> sp.Expr:
+    """For substituting: sympy would try to take the roots of a fraction exactly, which may never end."""
+    return number if number.is_Integer else number.evalf(60)
 
 
 def unknowns(expression: sp.Expr) -> list[sp.Expr]:

@@ -1,7 +1,7 @@
 """A step of length r**2 delta, over which the state moves by r u: its density and its expectations, as series in r."""
 
 from collections.abc import Callable, Mapping
-from functools import cache
+from functools import cache, cached_property
 from math import factorial
 
 import sympy as sp
@@ -9,9 +9,10 @@ import sympy as sp
 from lamperti.symbolic.algebra import taylor
 from lamperti.symbolic.algebra.power_series import Series, total
 from lamperti.symbolic.algebra.ring import Element, Ring
+from lamperti.symbolic.errors import FormulaError
 from lamperti.symbolic.moments import increment_moments
 from lamperti.symbolic.parser import X
-from lamperti.symbolic.step import X0, X1
+from lamperti.symbolic.step import X0, X1, exact_ends
 from lamperti.symbolic.theory.plain import POINT
 from lamperti.symbolic.theory.process import Process, T
 
@@ -35,17 +36,36 @@ class SmallTime:
         x, u = self.ring.enter(X), self.ring.enter(U)
         moving = {X0: Series({0: x}), X1: Series({0: x, 1: u}), POINT: Series({0: x, 1: u * taylor.ALONG})}
         moving |= {T: Series({2: self.ring.enter(delta)}), **more}
-        return taylor.expand(f, self.ring, moving, order, self.process.sample)
+        return taylor.expand(f, self.ring, moving, order, self)
+
+    def sign(self, expression: sp.Expr) -> int:
+        up, down = (self.process.sample(expression.subs(U, side * U)).is_negative for side in (1, -1))
+        if up != down:
+            raise FormulaError(
+                "the expression has one form for a step up and another for a step down; use a smooth one"
+            )
+        return -1 if up else 1
+
+    def keeps_sign(self, factor: sp.Expr) -> bool:
+        """Parameters are taken to keep theirs, and what sigma is made of does so inside the domain."""
+        exponent = factor.as_base_exp()[1]
+        return not factor.has(U) and (not factor.has(X) or not exponent.is_Integer or factor in self._steady)
+
+    @cached_property
+    def _steady(self) -> set[sp.Expr]:
+        ends = [X - end for end in exact_ends(self.process.domain) if end.is_finite]
+        formulas = (self.process.diffusion, self.process.variance, *ends)
+        return {factor.expression for formula in formulas for factor, _ in self.ring.enter(formula).factors()[1]}
 
     def log_density(self, order: int, delta: sp.Expr = sp.S.One) -> Series:
         """log p + log(2 pi t sigma(x)**2)/2, below the power `order`."""
         while len(self._terms) < order:
             self._terms.append(self._next_term())
-        terms = {
-            n: term.replace_powers(U, lambda k, n=n: U**k * delta ** ((n - k) // 2))  # type: ignore[misc]
-            for n, term in enumerate(self._terms[:order])
-        }
-        return Series(terms, order)
+
+        def scaled(n: int) -> Element:
+            return self._terms[n].replace_powers(U, lambda k: U**k * delta ** ((n - k) // 2))
+
+        return Series({n: scaled(n) for n in range(order)}, order)
 
     def _next_term(self) -> Element:
         """From the forward equation l_t = S''/2 - mu' + (S' - mu) l' + S (l'' + l'**2)/2, where S = sigma**2.
@@ -57,8 +77,8 @@ class SmallTime:
         def at_end(derivative: Callable[[int], Element]) -> Series:
             return Series({i: derivative(i) * (U**i / factorial(i)) for i in range(n + 1)}, n + 1)
 
-        slope = Series({i: term.diff(U) for i, term in enumerate(self._terms)}, n + 1)
-        curved = at_end(self._variance) * (slope.map(lambda term: term.diff(U)) + slope * slope) * sp.S.Half
+        slope = Series(dict(enumerate(self._terms)), n + 1).diff(U)
+        curved = at_end(self._variance) * (slope.diff(U) + slope * slope) * sp.S.Half
         carried = at_end(lambda i: self._variance(i + 1) - self._drift(i)).times(slope, n).shifted(1)
         killed = at_end(lambda i: self._variance(i + 2) / 2 - self._drift(i + 1)).shifted(2)
         known = (curved + carried + killed).terms.get(n, ring.enter(0)).coefficients(U)

@@ -78,7 +78,7 @@ def _recursion(model: Model, subject: sp.Expr, form: sp.Expr, unit: sp.Expr = KA
 def _step_up(model: Model, form: sp.Eq) -> Sides:
     """At sigma = 1, to which the paper scales the state."""
     unit = -(mu**2 + mu.diff(X)) / 2
-    pairs = [_recursion(model, *(side.subs(j, n) for side in form.args), unit) for n in (1, 2)]
+    pairs = [_recursion(model, form.lhs.subs(j, n), form.rhs.subs(j, n), unit) for n in (1, 2)]
     return stacked([(left.subs(s, 1), right.subs(s, 1)) for left, right in pairs])
 
 

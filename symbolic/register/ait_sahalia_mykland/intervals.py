@@ -93,7 +93,7 @@ ENTRIES = [
         sides=lambda _, form: (spelled(form, {g: _chi_squared}), _at_a_point(q)),
         example=GENERIC_DRIFT,
         at=_POSITIVE,
-        remark="The factor cancels in (5.16) and (5.17), but not where (5.18) mixes a discrete law with a continuous one.",
+        remark="The factor cancels in (5.16) and (5.17), but not where (5.18) mixes a discrete and a continuous law.",
     ),
     Entry(
         "Proposition 5",

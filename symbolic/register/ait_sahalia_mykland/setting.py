@@ -41,8 +41,10 @@ class Model(Setting):
         if self.process.is_generic:
             return form
         form = specialise(form, {mu: self.process.drift, THETA: self.theta})
-        indefinite = lambda node: isinstance(node, sp.Integral) and len(node.limits[0]) == 1  # noqa: E731
-        return form.replace(indefinite, lambda node: self.process.integral(node.function, None, X))
+        return form.replace(
+            lambda node: isinstance(node, sp.Integral) and node.limits == ((X,),),
+            lambda node: self.process.integral(node.function, None, X),
+        )
 
     def _series(self, estimator: str, estimated: str, order: int, assumed: sp.Expr | None = None) -> Any:
         names = tuple({"t": self.theta, "s": self.variance}[letter] for letter in estimated)

@@ -71,7 +71,8 @@ _CHANGED = _P((_TAU(X1) - _TAU(X0)) / sp.sqrt(T)) / (sp.sqrt(T) * _sigma.subs(X,
 
 
 def _transform(process: Process) -> Callable[[sp.Expr], sp.Expr]:
-    return lambda x: process.unevaluated(1 / process.diffusion, X0, x) if x != X0 else sp.S.Zero
+    start = sp.Dummy()
+    return lambda x: start if x == X0 else start + process.unevaluated(1 / process.diffusion, X0, x)
 
 
 def _hermite(model: Model, density: sp.Expr, series: sp.Expr) -> Sides:
@@ -100,7 +101,7 @@ def _bridge(model: Model, form: sp.Expr) -> Sides:
         return (Ring(f, sums="divisors").enter(f).diff(X) * process.diffusion).expression
 
     def expectation(omega: sp.Expr) -> sp.Expr:
-        along = process.unevaluated(omega / process.diffusion, X0, X1) / tau(X1)
+        along = process.unevaluated(omega / process.diffusion, X0, X1) / (tau(X1) - tau(X0))
         return sp.exp(T * along + T**2 * slope(slope(omega)).subs(X, X0) / 12)
 
     density = spelled(model.meaning(form).xreplace({_NU: nu, _NU_SLOPE: slope(nu)}), {_TAU: tau, _BRIDGE: expectation})

@@ -24,8 +24,8 @@ _ALL = ("exact", *_GAUSSIANS, "milstein", "hermite-polynomial")
 
 def _limits(subject: sp.Expr, methods: tuple[str, ...]) -> Callable[[Model, sp.Expr], Sides]:
     def sides(model: Model, form: sp.Expr) -> Sides:
-        both = (model.meaning(form), model.meaning(subject))
-        return stacked([tuple(map(model.limits(method).put_into, both)) for method in methods])  # type: ignore[misc]
+        stated, found = model.meaning(form), model.meaning(subject)
+        return stacked([(limits.put_into(stated), limits.put_into(found)) for limits in map(model.limits, methods)])
 
     return sides
 

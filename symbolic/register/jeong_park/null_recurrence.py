@@ -52,14 +52,11 @@ def half_line_solution(index: sp.Expr, weight: sp.Expr, rate: sp.Expr) -> sp.Exp
 
 def _constant(index: sp.Expr, *weights: sp.Expr) -> sp.Expr:
     """K is Green's function at 0, at rate 1: the Laplace transform of the expected local time is K rate**-rho."""
-    pull = sp.S.Zero
-    for weight in weights:
-        first_terms = half_line_solution(index, weight, sp.S.One).replace(
-            sp.besseli, lambda v, z: (z / 2) ** v / sp.gamma(1 + v)
-        )
-        line = sp.expand(sp.powdenest(sp.expand_power_base(first_terms, force=True), force=True))
-        pull -= (line.diff(X) / (line - X * line.diff(X))).subs(X, 1)
-    return 2 / pull
+    rho, weight, x = sp.symbols("rho a x", positive=True, cls=sp.Dummy)
+    solution = half_line_solution(1 / rho - 2, weight, sp.S.One).subs(X, x)
+    line = sp.expand(solution.replace(sp.besseli, lambda v, z: (z / 2) ** v / sp.gamma(1 + v)), func=False)
+    pull = -line.diff(x) / line.subs(x, 0)
+    return 2 / sum(pull.subs({rho: 1 / (index + 2), weight: side}) for side in weights)
 
 
 def _rates(model: Model) -> sp.Matrix:

@@ -31,6 +31,8 @@ class Model(Setting):
         self.limits = cache(lambda method="exact", order=2: lemma.of_method(process, method, order))
 
     def meaning(self, form: sp.Expr) -> sp.Expr:
+        if self.process == GENERIC:
+            return form
         variables = {v for derivative in form.atoms(sp.Derivative) for v in derivative.variables}
         if missing := variables & {ALPHA, BETA} - set(self._first):
             raise DoesNotApply(f"the model has no parameter of the kind of {missing.pop()}")

@@ -1,0 +1,131 @@
+"""Whether two expressions agree in high precision, at seeded values of their unknowns."""
+
+import random
+from collections.abc import Iterator, Mapping
+from functools import cache, lru_cache
+
+import mpmath
+import sympy as sp
+
+from lamperti.symbolic.algebra.jets import jets_in
+from lamperti.symbolic.errors import FormulaError
+from lamperti.symbolic.parser import X
+from lamperti.symbolic.sampling.notation import K_CHI, K_DELTA, E, Mixed, Moment, Resolvent
+from lamperti.symbolic.sampling.quadrature import NoMean, stationary
+from lamperti.symbolic.step import X0, X1
+from lamperti.symbolic.theory.operators import DELTA, EPSILON
+from lamperti.symbolic.theory.process import Process, T, inexact
+
+_DIGITS = 50
+_TOLERANCE = sp.Float("1e-18")  # of the size of the terms, before they cancel
+_POINTS, _TRIES = 3, 60
+_POSITIVE = (T, EPSILON, DELTA, K_CHI, K_DELTA)
+
+
+def agree(sides: sp.Tuple, process: Process, at: Mapping[sp.Symbol, sp.Expr]) -> bool:
+    of_means = sides.has(E, Resolvent)
+    if of_means and process.is_generic:
+        raise FormulaError("the normal form cannot decide this for unknown functions; check it on a concrete model")
+    sides, sigma = _with_test_functions(sides), _with_test_functions(process.diffusion)
+    found = 0
+    for values in _trials(sides, process, at):
+        states = [values[state] for state in (X, X0, X1)]
+        if not all(sigma.xreplace({**values, X: state}).evalf(15).is_positive for state in states):
+            continue
+        try:
+            numbers = sides
+            if of_means:
+                parameters = {p: values[p] for p in process.parameters}
+                given = {symbol: value for symbol, value in values.items() if symbol != X}
+                numbers = stationary(process.with_values(parameters), negligible=1e-20)(sides.xreplace(given))
+            (a, size_a), (b, size_b) = (_Numbers(values).of(side) for side in numbers)
+        except (NoMean, ZeroDivisionError):
+            continue
+        if all(value.is_finite and (at or value.is_real) for value in (a, b)):
+            if abs(a - b) > _TOLERANCE * (size_a + size_b):
+                return False
+            if (found := found + 1) == (_POINTS if at or of_means or sides.has(sp.Integral) else 6 * _POINTS):
+                break
+    if not found:
+        lawful = ", and the model has a stationary law with these means" if of_means else ""
+        raise FormulaError(f"no values were found at which both sides are real{lawful}; give some with at=")
+    return True
+
+
+def _with_test_functions(expression: sp.Expr) -> sp.Expr:
+    """Each unknown function becomes a positive one that has no symmetry."""
+    for function in sorted({jet.func for jet in jets_in(expression) if not jet.is_Derivative}, key=str):
+        shift = sp.Rational(sum(map(ord, function.__name__)) % 89, 97)
+
+        def example(*arguments: sp.Expr, shift: sp.Expr = shift) -> sp.Expr:
+            phase = sp.Add(*(a * sp.Rational(3, k + 4) for k, a in enumerate(arguments))) + shift
+            return sp.exp(sp.sin(phase + sp.Mul(*arguments) / 5))
+
+        expression = expression.replace(function, example)
+    return expression.replace(
+        lambda node: isinstance(node, sp.Derivative | sp.Subs), lambda node: node.doit(integrals=False)
+    )
+
+
+def _trials(sides: sp.Tuple, process: Process, at: Mapping[sp.Symbol, sp.Expr]) -> Iterator[dict[sp.Expr, sp.Expr]]:
+    """Seeded. The first have positive values, and the later ones either sign."""
+    unknowns = {*sides.free_symbols, *sides.atoms(Moment, Mixed), *process.parameters} - {X, X0, X1}
+    for trial in range(_TRIES):
+        values = {}
+        for unknown in sp.ordered([*unknowns, X, X0, X1]):
+            draw = random.Random(f"{unknown} {trial}")
+            positive = at or trial < _POINTS or unknown in _POSITIVE or unknown.is_Function or unknown.is_nonnegative
+            sign = -1 if unknown.is_negative else 1 if positive else draw.choice([-1, 1])
+            size = (
+                sp.Integer(draw.randint(1, 4))
+                if unknown.is_integer
+                else sp.Rational(round(997 * (2 + trial / 8) ** draw.uniform(-1, 1)), 997)
+            )
+            values[unknown] = (
+                process.inside(round(draw.uniform(0.1, 0.9), 4)) if unknown in (X, X0, X1) else sign * size
+            )
+        yield {unknown: inexact(value) for unknown, value in {**values, **at}.items()}
+
+
+class _Numbers:
+    def __init__(self, values: Mapping[sp.Expr, sp.Expr]) -> None:
+        self._values = values
+        self.of = cache(self._of)
+
+    def _of(self, node: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
+        """The value, and the size that it would have if nothing in it cancelled."""
+        if node.is_Add or node.is_Mul:
+            values, sizes = zip(*map(self.of, node.args), strict=True)
+            return node.func(*values).evalf(_DIGITS), node.func(*sizes)
+        if node.is_Pow and node.exp.is_Integer and node.exp > 0:
+            value, size = self.of(node.base)
+            return (value**node.exp).evalf(_DIGITS), size**node.exp
+        if node in self._values:
+            value = self._values[node]
+        elif isinstance(node, sp.Integral):
+            value = self._integral(node)
+        elif node.is_Pow or (node.is_Function and all(isinstance(a, sp.Expr) for a in node.args)):
+            value = node.func(*(a if a.is_Rational else self.of(a)[0] for a in node.args))
+        else:
+            value = node.subs(self._values)
+        value = value.evalf(_DIGITS)
+        return value, abs(value)
+
+    def _integral(self, node: sp.Integral) -> sp.Expr:
+        variable, *ends = node.limits[-1]
+        if len(ends) != 2:
+            raise FormulaError(f"{node} has no limits, so it has no value; give it limits, or differentiate both sides")
+        inner = sp.Integral(node.function, *node.limits[:-1]) if len(node.limits) > 1 else node.function
+        stand_in = sp.Dummy()
+        integrand = inner.subs(variable, stand_in).subs(self._values)  # only numbers are left, and sympy's functions
+        return _quadrature(
+            sp.Lambda(stand_in, integrand).as_dummy(), *(end if end.is_infinite else self.of(end)[0] for end in ends)
+        )
+
+
+@lru_cache(maxsize=256)
+def _quadrature(integrand: sp.Lambda, lower: sp.Expr, upper: sp.Expr) -> sp.Expr:
+    function = sp.lambdify(integrand.variables, integrand.expr, "mpmath", dummify=True, cse=True)
+    with mpmath.workdps(_DIGITS):
+        value, error = mpmath.quad(function, [end._to_mpmath(200) for end in (lower, upper)], error=True, maxdegree=7)
+        return sp.sympify(value) if error <= 1e-20 * abs(value) else sp.nan
