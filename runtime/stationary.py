@@ -5,7 +5,6 @@ A boundary that can be reached reflects, as it does in the densities.
 
 import math
 from collections.abc import Callable, Sequence
-from functools import cached_property
 from numbers import Real
 from typing import Any
 
@@ -21,8 +20,9 @@ from lamperti.runtime.longrun.formulas import Process
 from lamperti.runtime.longrun.grid import Grid
 from lamperti.runtime.longrun.mesh import Demand, integrate
 from lamperti.runtime.longrun.support import Support, find_support
-from lamperti.runtime.longrun.table import Cubics, tabulate
+from lamperti.runtime.longrun.table import Table
 
+_UNDERFLOW, _DRAWS = 750.0, 40.0  # in nats, how far the density is followed: for functions, and for random numbers
 _BLOCK = 16_384  # points that are interpolated together stay in the processor's cache
 
 
@@ -47,6 +47,7 @@ class StationaryLaw:
         if support.speed_finite is None:
             raise ModelError("whether there is a stationary law is undecided: the formulas' tails have no expansion")
         self._support, self.formulas, self.support = support, support.process.formulas, support.interval
+        self._tables: dict[float, Table] = {}
 
     @property
     def reflected(self) -> bool:
@@ -61,8 +62,8 @@ class StationaryLaw:
 
     def pdf(self, x: Any) -> Any:
         def density(x: Floats) -> Floats:
-            u, log_jacobian = self._deep.axis.coordinate(x)
-            curve = self._curves[0]
+            table = self._table(_UNDERFLOW)
+            (u, log_jacobian), curve = table.axis.coordinate(x.clip(*self.support)), table.log_density
             inside = (self.support[0] < x) & (x < self.support[1]) & (curve.first <= u) & (u <= curve.last)
             return np.where(inside, np.exp(curve(u) - log_jacobian), 0.0)
 
@@ -79,19 +80,19 @@ class StationaryLaw:
         def inverse(q: Floats) -> Floats:
             if np.any((q < 0) | (q > 1)):
                 raise DataError("q must be a probability, from 0 to 1")
-            return np.select([q == 0, q == 1], self.support, self._from_odds(np.log(q / (1 - q))))
+            table = self._table(_UNDERFLOW)
+            return np.select([q == 0, q == 1], self.support, table.axis.point(table.inverse(np.log(q / (1 - q)))))
 
         return elementwise(inverse, q, "q")
 
     def sample(self, size: int | tuple[int, ...] | None = None, seed: Any = None) -> Any:
         """Independent draws, strictly inside the support. `seed` is whatever numpy.random.default_rng takes."""
         try:
-            odds = np.random.default_rng(seed).logistic(size=size)
+            uniform = np.random.default_rng(seed).random(size)
         except (TypeError, ValueError):
             raise ModelError(f"size and seed must be whole numbers from 0, not {size!r} and {seed!r}") from None
-        return elementwise(
-            lambda odds: np.clip(self._from_odds(odds), *np.nextafter(self.support, self.support[::-1])), odds, ""
-        )
+        inside = np.nextafter(self.support, self.support[::-1])
+        return elementwise(lambda uniform: self._table(_DRAWS).draw(uniform).clip(*inside), uniform, "")
 
     def moment(self, k: float, *, central: bool = False) -> float:
         """E[X**k]; if `central`, of X less its mean. Infinite or NaN if the tails are too heavy for it."""
@@ -133,7 +134,7 @@ class StationaryLaw:
         With `deep`, running integrals keep their relative accuracy far into the tails, so that they can be divided
         by the density.
         """
-        return integrate(self._support, Demand([self._value(function) for function in functions], deep=deep))
+        return integrate(self._support, Demand([self._value(function) for function in functions], depth=_UNDERFLOW * deep))
 
     def __repr__(self) -> str:
         return f"StationaryLaw(support={self.support}, reflected={self.reflected})"
@@ -152,22 +153,15 @@ class StationaryLaw:
                 total += end.settle(lambda at: at.of(function).sign * math.inf) or math.nan
         return total
 
-    @cached_property
-    def _deep(self) -> Grid:
-        return self.grid(deep=True)
-
-    @cached_property
-    def _curves(self) -> tuple[Cubics, Cubics, Cubics]:
-        return tabulate(self._deep)
+    def _table(self, depth: float) -> Table:
+        if depth not in self._tables:
+            self._tables[depth] = Table(integrate(self._support, Demand([], depth=depth)), depth)
+        return self._tables[depth]
 
     def _log_odds(self, x: Floats) -> Floats:
-        u, curve = self._deep.axis.coordinate(x)[0], self._curves[1]
-        outside = [x <= self.support[0], x >= self.support[1], u < curve.first, u > curve.last]
-        return np.select(outside, [-np.inf, np.inf] * 2, curve(u))
-
-    def _from_odds(self, log_odds: Floats) -> Floats:
-        u = self._curves[2](log_odds)
-        return self._deep.axis.state(u, (u > 0).astype(int))[0]
+        table = self._table(_UNDERFLOW)
+        u, curve = table.axis.coordinate(x.clip(*self.support))[0], table.log_odds
+        return np.select([u < curve.first, u > curve.last], [-np.inf, np.inf], curve(u))
 
 
 def elementwise(function: Callable[[Floats], Floats], argument: Any, name: str) -> Any:

@@ -162,11 +162,11 @@ def test_limits_along_a_squared_bessel_process():
     """Far out, X/T is one of dimension 4 a = 1.6, which is simulated here in time."""
     limit = limit_of(("a + 1/x + b*x", "s*x**g"), 0.4, 0, 1, 0.5).knowing("a")
     assert (list(limit.rates), list(limit.log_rates)) == ([1, 0.5, 0.5], [0, -1, 0])
-    rng, path = np.random.default_rng(0), [np.zeros(4000)]
+    rng, path = np.random.default_rng(0), [np.zeros(10_000)]
     for _ in range(400):
         path.append(rng.noncentral_chisquare(1.6, path[-1] * 1600) / 1600)
     path, draws = np.array(path[1:]), limit.sample(8000, 1)
-    assert stats.ks_2samp(draws["b"], (path[-1] - 0.4) / path.mean(axis=0)).pvalue > 0.01
+    assert stats.ks_2samp(draws["b"], (path[-1] - 0.4) / (path.mean(axis=0) - path[-1] / 800)).pvalue > 0.01
     ratios = limit.sample(8000, 1, "t")
     assert (2 * (draws["g"] / ratios["g"]) ** 2).pow(-1).mean() == pytest.approx(
         np.log(path).var(axis=0).mean(), rel=0.04

@@ -44,6 +44,8 @@ def test_exact_laws(model, theta, exact):
     np.testing.assert_allclose(law.cdf(x), exact.cdf(x), rtol=2e-8)
     np.testing.assert_allclose(law.sf(x), exact.sf(x), rtol=2e-8)
     np.testing.assert_allclose(exact.cdf(law.quantile(q)), q, rtol=2e-8)
+    uniform = np.random.default_rng(1).random(10_000)
+    np.testing.assert_allclose(exact.cdf(law.sample(10_000, 1)), uniform, atol=1e-7)
     assert law.mean() == pytest.approx(exact.mean(), abs=1e-10 * (x[4] - x[2]), rel=1e-11)
     assert law.variance() == pytest.approx(exact.var(), rel=1e-9, abs=0)
 

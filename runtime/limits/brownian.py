@@ -16,7 +16,8 @@ from lamperti.runtime.arrays import Floats
 
 Shape = tuple[int, float, int]  # side, q, n: the function |y|**q log(|y|)**n on that side of 0
 
-_STEP = 0.1  # between levels, in log|y|. The laws' error is of second order in it.
+_STEP = 0.125  # between levels, in log|y|. The laws' error is of second order in it.
+_INNER = 0.1  # beyond this level, the noise of the grid itself stands in for what varies within cells
 _FARTHEST = 1e7  # one path in so many would pass it
 _SHORTEST = 0.3  # shorter paths cross too few levels. Their length is independent of their scaled form.
 
@@ -87,15 +88,23 @@ class _Side:
     def __init__(self, side: int, rho: float, constant: float, shapes: Sequence[Shape]) -> None:
         y = _levels(rho, constant, max((q for k, q, _ in shapes if k == side), default=0))
         self.widths = np.diff(y, prepend=0)
-        self.masses = _to_levels(constant * _cell_integrals(y, 1 / rho - 2, 0)) if constant else np.zeros(len(y) + 1)
-        means, products = np.zeros((len(y), len(shapes))), np.zeros((len(y), len(shapes), len(shapes)))
-        own = [(i, q, n) for i, (k, q, n) in enumerate(shapes) if k == side]
+        # The clock's own function comes last, so that a constant score has exactly the information of the time.
+        functions = [(q, n) if k == side else None for k, q, n in shapes] + [(0.5 / rho - 1, 0) if constant else None]
+        own = [(i, *function) for i, function in enumerate(functions) if function]
+        means, products = np.zeros((len(y), len(functions))), np.zeros((2, len(y), len(functions), len(functions)))
         for i, q, n in own:
             means[:, i] = (2 * side - 1) * _cell_integrals(y, q, n) / self.widths
             for j, p, m in own:
-                products[:, i, j] = _cell_integrals(y, q + p, n + m)
-        unseen = products - self.widths[:, None, None] * means[:, :, None] * means[:, None, :]
-        self.means, self.moments = means, _to_levels(np.stack([products, unseen], axis=1).reshape(len(y), -1))
+                products[:, :, i, j] = [_cell_integrals(y, q + p + k, n + m) for k in (0, 1)]
+        whole, widths, inner = products[0], self.widths[:, None, None], (y < _INNER)[:, None, None]
+        # An inner cell's integral is shared between its levels as for a linear local time. An outer one's is shared
+        # so that each level gets f f' at that level, which is the more accurate rule where f is smooth.
+        upper = whole - (y[:, None, None] * whole - products[1]) / widths
+        upper = np.where(inner, upper, 2 * upper - 0.5 * whole)
+        seen = _positive_part(_to_levels(whole - upper, upper), _to_levels(whole, whole))
+        unseen = 0.5 * (whole - widths * means[:, :, None] * means[:, None, :]) * inner
+        self.masses, self.means = constant * seen[:, -1, -1], means[:, :-1]
+        self.moments = np.stack([seen, _to_levels(unseen, unseen)], axis=1)[..., :-1, :-1].reshape(len(seen), -1)
 
         self._jumps, self._leaving = 0.5 / self.widths, np.empty(len(y))
         killing = 0.0  # by excursions beyond
@@ -139,9 +148,17 @@ def _cell_integrals(y: Floats, q: float, n: int) -> Floats:
     return integrals
 
 
-def _to_levels(cells: Floats) -> Floats:
-    """Half of each cell's amount goes to either of its levels."""
-    levels = np.zeros((len(cells) + 1, *cells.shape[1:]))
-    levels[:-1] += 0.5 * cells
-    levels[1:] += 0.5 * cells
+def _to_levels(lower: Floats, upper: Floats) -> Floats:
+    """From each cell's parts for its two levels."""
+    levels = np.zeros((len(lower) + 1, *lower.shape[1:]))
+    levels[:-1] += lower
+    levels[1:] += upper
     return levels
+
+
+def _positive_part(matrices: Floats, sized_like: Floats) -> Floats:
+    sizes = np.sqrt(np.einsum("nii->ni", sized_like))[..., None] + 1e-150
+    spectrum, vectors = np.linalg.eigh(matrices / sizes / sizes.swapaxes(1, 2))
+    roots = sizes * vectors * np.sqrt(np.maximum(spectrum, 0))[:, None]
+    result: Floats = roots @ roots.swapaxes(1, 2)
+    return result

@@ -33,6 +33,7 @@ class LimitLaw:
         members = sorted(j for limit in limits for j in limit.block.members)
         self._columns = [[members.index(j) for j in limit.block.members] for limit in limits]
         self._count = len(members)
+        self._kept: tuple[int, Any, tuple[Floats, Floats]] | None = None  # the draws behind the last quantiles
 
     def sample(self, size: int, seed: Any = None, statistic: str = "error") -> Floats:
         errors, sds = self._draws(size, seed)
@@ -42,12 +43,13 @@ class LimitLaw:
         """A row for each level. Exact under Theorems 4.3 and 4.4; else from `size` draws."""
         levels, ratio = _levels(q), _is_ratio(statistic)
         result = np.empty((len(levels), self._count))
-        drawn: tuple[Floats, Floats] | None = None
+        drawn = self._kept[2] if self._kept and type(seed) is int and self._kept[:2] == (size, seed) else None
         for limit, columns in zip(self._limits, self._columns, strict=True):
             for column, spread, loads in zip(columns, limit.spread, limit.loads, strict=True):
                 sds, weights = np.array([1.0 if ratio else math.hypot(*spread)]), np.ones(1)
                 if loads.any() and (limit.block.name == "drift" or not ratio):
                     errors, all_sds = drawn = drawn or self._draws(size, seed)
+                    self._kept = size, seed, drawn
                     if limit.block.name == "drift":
                         result[:, column] = np.quantile(
                             errors[:, column] / (all_sds[:, column] if ratio else 1), levels

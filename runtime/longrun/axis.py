@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from lamperti.runtime.arrays import Floats, Integers
+from lamperti.runtime.arrays import Floats
 from lamperti.runtime.longrun.support import DISTANCES, Support, crossing, scan
 
 _FARTHEST = (
@@ -48,16 +48,21 @@ class Axis:
             return _FARTHEST + abs(math.log(self.units[side]))
         return min(max(math.log(self.units[side] / (_NEAREST * end)), 2.0), _FARTHEST)
 
-    def state(self, u: Floats, side: Integers | int) -> tuple[Floats, Floats]:
-        """x and log(dx/du)."""
-        growth, origin, factor = self._sides[:, side]
+    def point(self, u: Floats) -> Floats:
+        """x. It is measured from the centre or, if that is nearer, from the end."""
+        side = (u > 0).view(np.int8)
+        growth, origin, factor = (row.take(side) for row in self._sides)
         exponent = growth * u
-        x = np.where(exponent < -0.5, origin + factor * np.exp(exponent), self.centre + factor * np.expm1(exponent))
-        return x, exponent + np.log(np.abs(factor))
+        return np.where(exponent < -0.5, origin + factor * np.exp(exponent), self.centre + factor * np.expm1(exponent))
+
+    def state(self, u: Floats) -> tuple[Floats, Floats]:
+        """x and log(dx/du), where the last axis of u lies on one side."""
+        growth, _, factor = self._sides[:, (u[..., :1] + u[..., -1:] > 0).astype(int)]
+        return self.point(u), growth * u + np.log(np.abs(factor))
 
     def coordinate(self, x: Floats) -> tuple[Floats, Floats]:
         """u and log(dx/du)."""
-        growth, origin, factor = self._sides[:, (x >= self.centre).astype(int)]
+        growth, origin, factor = self._sides.take(x >= self.centre, axis=1)
         moved = (x - self.centre) / factor
         exponent = np.where(np.abs(moved) < 0.5, np.log1p(moved), np.log(np.abs(x - origin)) - np.log(np.abs(factor)))
         return growth * exponent, exponent + np.log(np.abs(factor))

@@ -24,21 +24,20 @@ _ACCEPTED = 1e-7  # in all, where rounding or the limit on panels keeps the tole
 _MAX_PANELS, _MAX_ROUNDS = 6000, 60
 _FIRST_EDGES = np.append([0, 2.1, 4.3, 7.1, 10.6, 15, 21], 30 * 1.9 ** np.arange(400))  # in widths of the peak
 _FAR_EDGES = np.append(2.0 ** np.arange(8), 3.0 ** np.arange(5, 26))
-_UNDERFLOW = -750.0
 
 
 @dataclass(frozen=True)
 class Demand:
     """The integrals of functions**power, and the measure's own if it is `finite`.
 
-    With `deep`, errors are small relative to the density wherever that does not underflow. On the sides `to_end`,
+    With a `depth`, errors are small relative to the density until it has fallen by that many nats. On the sides `to_end`,
     the density is followed all the way, whatever it adds to the integrals.
     """
 
     functions: Sequence[Value]
     power: int = 1
     finite: bool = True
-    deep: bool = False
+    depth: float = 0.0
     to_end: tuple[int, ...] = ()
 
 
@@ -47,7 +46,8 @@ def integrate(support: Support, demand: Demand) -> Grid:
         axis = find_axis(support, None if demand.finite else support.base)
         grid, error = _Mesher(support, axis, demand).run()
         if demand.finite and grid.potential.flat[best := grid.log_density.argmax()] > 1e3:  # a minor mode was taken
-            grid, error = _Mesher(support, find_axis(support, float(grid.x.flat[best])), demand).run()
+            again = _Mesher(support, find_axis(support, float(grid.x.flat[best])), demand).run()
+            grid, error = again if again[1] < _ACCEPTED else (grid, error)
     if not error < _ACCEPTED:
         raise ModelError(
             "an integral over the state cannot be computed to 7 digits at these parameters: an integrand is singular "
@@ -68,22 +68,25 @@ class _Mesher:
     def run(self) -> tuple[Grid, float]:
         """The grid, and an estimate of its relative error."""
         edges = self._first_edges()
-        for _ in range(_MAX_ROUNDS):
+        for count in range(_MAX_ROUNDS):
             grid, slope, drift_errors = self._evaluate(edges)
             errors, lost = self._errors(grid, slope, drift_errors)
-            short = [k for k in (0, 1) if k not in self._far and (lost[k] > 1e-13 or k in self._demand.to_end)]
-            if short:
+            # Series are called in for a side that has mass beyond reach, or where formulas seem to be noise.
+            noisy = {int(edge > 0) for edge in grid.edges[1:][~(errors < self._tolerance)]} if count > 6 else set()
+            wanted = {*self._demand.to_end, *noisy, *(k for k in (0, 1) if lost[k] > 1e-13)}
+            if short := wanted - self._far.keys():
                 for k in short:
                     self._far[k] = find_far(self._support, self._axis, k, self._reach[k], self._demand.functions)
-                edges = self._first_edges()
-                continue
+                if any(self._far[k] for k in short):
+                    edges = self._first_edges()
+                    continue
             edges, widths = grid.edges, np.diff(grid.edges)
             split = ~(errors < self._tolerance) & (widths > 1e-14 * np.abs(edges[1:]))
             if not split.any() or len(edges) + 3 * split.sum() > _MAX_PANELS:
                 break
             edges = panels.quartered(edges, split)
         missed = any(self._far.get(k) is None for k in self._demand.to_end)
-        return grid, math.inf if missed else float(errors.sum()) + (0 if self._demand.deep else sum(lost))
+        return grid, math.inf if missed else float(errors.sum()) + (0 if self._demand.depth else sum(lost))
 
     def _first_edges(self) -> Floats:
         axis, sides = self._axis, []
@@ -102,21 +105,23 @@ class _Mesher:
         """The grid, less the outer panels on which formulas overflow; the potential's slope; and its errors."""
         process, half = self._support.process, 0.5 * np.diff(edges)[:, None]
         middles = edges[:-1, None] + half
-        u, sides = middles + half * panels.NODES, (middles > 0).astype(int)
-        x, log_jacobian = self._axis.state(u, sides)
+        u = middles + half * panels.NODES
+        x, log_jacobian = self._axis.state(u)
         for point in self._support.rough:  # rounding must not put a node on it, or across
             gap = 4 * math.ulp(point)
             x = np.where(np.abs(x - point) < gap, point + np.copysign(gap, x.mean(axis=1, keepdims=True) - point), x)
         rows = process.at(x, process.formulas.pull, process.formulas.sigma, *self._demand.functions)
         slope, base = rows[0] * np.exp(log_jacobian) * half, log_jacobian - 2 * np.log(rows[1])
         signs, sizes = np.sign(rows[2:]), np.log(np.abs(rows[2:]))
-        broken = ~np.isfinite(slope + base + rows[2:].sum(axis=0))
-        outer = {k: (2 * k - 1) * middles[:, 0] > far.start for k, far in self._far.items() if far}
-        for beyond in outer.values():
-            slope[beyond], broken[beyond] = 0, False
+        fars = [far for far in self._far.values() if far]
+        outer = [(2 * far.side - 1) * middles[:, 0] > far.start for far in fars]
+        for far, beyond in zip(fars, outer, strict=True):
+            far.overwrite(u, signs, sizes)
+            slope[beyond], base[beyond] = 0, far.density(u[beyond])
+        broken = ~np.isfinite(slope + base) | ~(sizes < np.inf).all(axis=0)
         errors = np.zeros(len(slope))
         if broken.any():
-            if len(kept := self._before_overflow(edges, broken)) < len(edges):
+            if (kept := self._before_overflow(edges, u, broken)) is not None:
                 return self._evaluate(kept)
             slope[broken], base[broken], signs[:, broken], sizes[:, broken] = 0, -np.inf, 0, -np.inf
             errors[broken.sum(axis=1) > 2] = np.inf
@@ -124,25 +129,21 @@ class _Mesher:
         errors += np.maximum(panels.roughness(slope) - 1e-14 * np.abs(slope @ panels.WEIGHTS), 0)
         potential = panels.outward(slope, int(edges.searchsorted(0)), errors > 1)
         log_density, constants = potential + base, [math.nan, math.nan]
-        for k, beyond in outer.items():
-            far = self._far[k]
-            assert far
-            last = (int(beyond.argmax()) - 1, -1) if k else (int(beyond.argmin()), 0)  # the node at which it joins
-            constants[k] = float(log_density[last] - far.density(u[last]))
-            log_density[beyond] = np.fmax(far.density(u[beyond]) + constants[k], -1e300)
-            signs[:, beyond], sizes[:, beyond] = far.integrands(u[beyond])
+        for far, beyond in zip(fars, outer, strict=True):
+            last = (int(beyond.argmax()) - 1, -1) if far.side else (int(beyond.argmin()), 0)  # the node where it joins
+            constants[far.side] = float(log_density[last] - far.density(u[last]))
+            log_density[beyond] = base[beyond] + constants[far.side]
         grid = Grid(self._axis, edges, x, log_jacobian, potential, log_density, signs, sizes, tuple(constants))
         return grid, slope, errors
 
-    def _before_overflow(self, edges: Floats, broken: Flags) -> Floats:
-        """Drops, on each side, the run of panels that is broken out to the last. At least one panel stays."""
-        lower = int(edges.searchsorted(0))
-        kept = []
-        for k, ends in enumerate((broken[:lower, 0], broken[lower:, -1][::-1])):
-            kept.append(max(len(ends) - int(np.append(ends, False).argmin()), 1))
-            if kept[k] < len(ends):
-                self._reach[k] = abs(edges[lower + (2 * k - 1) * kept[k]])
-        return edges[lower - kept[0] : lower + kept[1] + 1]
+    def _before_overflow(self, edges: Floats, u: Floats, broken: Flags) -> Floats | None:
+        """The edges, ended at the outermost sound nodes; None if they do end there."""
+        sound = u[~broken]
+        if not (broken[0, 0] or broken[-1, -1]) or not sound.min(initial=0) < 0 < sound.max(initial=0):
+            return None
+        first, last = (sound[k] * (1 - 1e-9) if broken[k, k] else edges[k] for k in (0, -1))
+        self._reach = [min(self._reach[0], -first), min(self._reach[1], last)]
+        return np.concatenate([[first], edges[(edges > first) & (edges < last)], [last]])
 
     def _errors(self, grid: Grid, slope: Floats, drift_errors: Floats) -> tuple[Floats, list[float]]:
         """What each panel may add to the relative error of an integral, and what may lie beyond each end."""
@@ -165,8 +166,8 @@ class _Mesher:
         errors = (panels.roughness(heights) * self._weight(shares)).max(axis=0)
 
         share = shares.max(axis=0)
-        if demand.deep:
-            errors[(np.ptp(grid.log_density, axis=1) > 8) & (share > _UNDERFLOW)] = 1.0
+        if demand.depth:
+            errors[(np.ptp(grid.log_density, axis=1) > 8) & (share > -demand.depth)] = 1.0
         hidden = _hidden_peaks(grid.potential)
         errors[(hidden > 0) & (self._weight(share + hidden) > 1e-15)] = 1.0
         for k, outward in enumerate((slice(lower - 1, None, -1), slice(lower, None))):
@@ -178,8 +179,8 @@ class _Mesher:
         return errors, [float(self._weight(end.max())) for end in ends]
 
     def _weight(self, log_share: Floats | float) -> Floats:
-        if self._demand.deep:
-            return np.where(log_share > _UNDERFLOW, np.exp(0.02 * log_share), 0)
+        if self._demand.depth:
+            return np.where(log_share > -self._demand.depth, np.exp(0.02 * log_share), 0)
         result: Floats = np.exp(log_share)
         return result
 

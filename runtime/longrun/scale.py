@@ -7,7 +7,7 @@ from lamperti.runtime.errors import DataError, ModelError
 from lamperti.runtime.longrun import panels
 from lamperti.runtime.longrun.axis import find_axis
 from lamperti.runtime.longrun.support import Support
-from lamperti.runtime.longrun.table import KNOTS, Cubics
+from lamperti.runtime.longrun.table import KNOTS, VALUES, Cubics
 
 _MAX_PANELS = 20_000
 
@@ -23,18 +23,18 @@ def scale_and_speed(support: Support, x: Floats) -> Floats:
     while len(edges) < _MAX_PANELS:
         half, lower = 0.5 * np.diff(edges)[:, None], int(edges.searchsorted(0))
         middles = edges[:-1, None] + half
-        nodes, log_jacobian = axis.state(middles + half * panels.NODES, (middles > 0).astype(int))
+        nodes, log_jacobian = axis.state(middles + half * panels.NODES)
         slope = process.at(nodes, process.formulas.pull)[0] * np.exp(log_jacobian) * half
         slope[~np.isfinite(slope) & (np.isfinite(slope).sum(axis=1, keepdims=True) >= panels.COUNT - 1)] = 0
         potential = panels.outward(slope, lower)
         in_range = (potential.max(axis=1) > -750) & (potential.min(axis=1) < 750)
         split = ~(panels.roughness(slope) < 1e-12 * (1 + np.abs(potential).max(axis=1)))
-        split |= in_range & (np.ptp(potential, axis=1) + np.ptp(log_jacobian, axis=1) > 2)
+        split |= in_range & (np.ptp(potential, axis=1) + np.ptp(log_jacobian, axis=1) > 1.5)
         if not split.any():
-            u, fine = middles + half * KNOTS, panels.interpolation(KNOTS)
-            log_density = -Cubics(u, potential @ fine, slope @ fine / half)(points)
+            u = middles + half * KNOTS
+            log_density = -Cubics(u, potential @ VALUES, slope @ VALUES / half)(points)
             density = np.exp(np.minimum(log_jacobian - potential, 690))
-            scale = Cubics(u, panels.outward(density * half, lower) @ fine, density @ fine)(points)
+            scale = Cubics(u, panels.outward(density * half, lower) @ VALUES, density @ VALUES)(points)
             scale = np.where(np.abs(scale) < 1e290, scale, np.copysign(np.inf, scale))
             log_sigma = np.log(process.at(x, process.formulas.sigma)[0])
             return np.array([scale, np.exp(log_density), np.exp(-log_density - 2 * log_sigma)])
