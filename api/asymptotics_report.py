@@ -49,8 +49,7 @@ def facts(limit: Asymptotics) -> dict[str, Any]:
     problems = analysis.problems if theorems is not None else []
     has_law, positive = theorems is not None and not problems, limit.recurrence == "positive"
     found = {
-        "drift": limit.model.drift,
-        "diffusion": limit.model.diffusion,
+        "model": {"name": limit.model.name, "drift": limit.model.drift, "diffusion": limit.model.diffusion},
         "params": limit.params,
         "recurrence": limit.recurrence,
         "boundaries": analysis.boundaries,
@@ -85,7 +84,7 @@ def _plain(value: Any) -> Any:
 
 
 def summarise(found: dict[str, Any]) -> Summary:
-    drift, diffusion = (" ".join(found[role].split()) for role in ("drift", "diffusion"))
+    drift, diffusion = (" ".join(found["model"][role].split()) for role in ("drift", "diffusion"))
     heads = {
         "Model": f"dX = ({drift}) dt + ({diffusion}) dW",
         "Parameters": ", ".join(f"{name} = {value:.12g}" for name, value in found["params"].items()) or "none",

@@ -134,7 +134,9 @@ class StationaryLaw:
         With `deep`, running integrals keep their relative accuracy far into the tails, so that they can be divided
         by the density.
         """
-        return integrate(self._support, Demand([self._value(function) for function in functions], depth=_UNDERFLOW * deep))
+        return integrate(
+            self._support, Demand([self._value(function) for function in functions], depth=_UNDERFLOW * deep)
+        )
 
     def __repr__(self) -> str:
         return f"StationaryLaw(support={self.support}, reflected={self.reflected})"

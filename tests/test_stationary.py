@@ -101,6 +101,12 @@ def test_several_modes_kinks_and_switches(model, theta, log_density, points):
     assert law.pdf(1.01) == pytest.approx(float(mpmath.exp(log_density(1.01)) / mass), rel=1e-8)
 
 
+def test_a_mode_beyond_the_range_of_the_formulas_is_found():
+    """log X has the density exp(V), with a low peak at 0, a deep valley and the main peak at 150."""
+    law = law_of(("x*(1 - a*log(x)*(log(x) - 50)*(log(x) - 150))", "sqrt(2)*x"), 1e-4)
+    assert law.expect(maths.log) == pytest.approx(150, abs=0.1)
+
+
 def test_running_integrals_solve_the_stationary_equation():
     """The integral of mu pi up to x is sigma**2 pi/2."""
     law = law_of("ait-sahalia", 0.2, 0.3, -0.5, 0.6, 0.3, 0.2, 0.4, 3)

@@ -8,6 +8,7 @@ examples:
 import json
 from argparse import ArgumentParser, Namespace
 
+import lamperti as lp
 from lamperti.options import add_model, add_values, chosen_model
 
 
@@ -27,6 +28,8 @@ def add_options(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
+    if options.model and options.named:
+        raise lp.ModelError("the model is given twice; leave out --model")
     options.model = options.model or options.named
     limit = chosen_model(options).asymptotics(dict(options.params)).knowing(*options.known)
     print(json.dumps(limit.to_dict(), indent=2) if options.json else limit.summary())

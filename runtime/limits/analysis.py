@@ -109,7 +109,9 @@ class Analysis:
             if limit.problem or limit.growing:
                 finite = self._by_name([finite_information(self.support, block) for block in self.blocks])
                 names = ", ".join(name for name, verdict in finite.items() if verdict is False)
-                infinite = f"the information on {names} is infinite; take that as known, or see rates and quantile"
+                infinite = (
+                    f"the information on {names} is infinite; take such parameters as known, or see rates and quantile"
+                )
                 raise ModelError(f"Theorem 4.3 gives no covariance: {infinite if names else limit.problem}")
         return self._block_diagonal([limit.spread @ limit.spread.T for limit in self._limits])
 

@@ -90,5 +90,5 @@ def _information(support: Support, limits: Sequence[BlockLimit], bends: Sequence
 
 def _finding(verdict: bool | None, text: str) -> Finding:
     if verdict is False:
-        return "fails", f"it is not so that {text}"
+        return "fails", f"not met: {text}"
     return "checked" if verdict else "assumed", text

@@ -16,7 +16,7 @@ from lamperti.runtime.arrays import Floats
 
 Shape = tuple[int, float, int]  # side, q, n: the function |y|**q log(|y|)**n on that side of 0
 
-_STEP = 0.125  # between levels, in log|y|. The laws' error is of second order in it.
+_STEP = 0.09  # between levels, in log|y|. The laws' error is of second order in it.
 _INNER = 0.1  # beyond this level, the noise of the grid itself stands in for what varies within cells
 _FARTHEST = 1e7  # one path in so many would pass it
 _SHORTEST = 0.3  # shorter paths cross too few levels. Their length is independent of their scaled form.

@@ -9,6 +9,7 @@ from itertools import accumulate
 import numpy as np
 
 from lamperti.runtime.arrays import Flags, Floats
+from lamperti.runtime.errors import ModelError
 from lamperti.runtime.graph import Value
 from lamperti.runtime.longrun.closed import closed_root, recognise
 from lamperti.runtime.longrun.mesh import Demand, integrate
@@ -26,6 +27,8 @@ def roots(support: Support, groups: Sequence[Sequence[Value]], log_k: float | No
     if functions := [function for group in left for function in group]:
         grid = integrate(support, Demand(functions, power=2, finite=log_k is None))
         logs = grid.log_sizes + 0.5 * (grid.log_measure + (-grid.log_mass if log_k is None else log_k))
+        if any(340 < abs(top) < np.inf for top in logs.max(axis=(1, 2)).tolist()):
+            raise ModelError("the information is beyond the range of floating point; check the parameters' units")
         rows = (grid.signs * np.exp(logs)).reshape(len(functions), -1)
     stops = accumulate(map(len, left))
     return [

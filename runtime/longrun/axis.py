@@ -22,6 +22,7 @@ class Axis:
     interval: tuple[float, float]
     centre: float
     widths: tuple[float, float]
+    remotest: tuple[float, float]  # the outermost modes, or the centre
 
     @cached_property
     def units(self) -> tuple[float, float]:
@@ -45,7 +46,8 @@ class Axis:
         """How far out formulas can be evaluated, on side 0 or 1."""
         end = abs(self.interval[side])
         if not 0 < end < math.inf:
-            return _FARTHEST + abs(math.log(self.units[side]))
+            mode = abs(math.log(abs(self.remotest[side]) or 1.0))
+            return max(_FARTHEST, mode + 20) + abs(math.log(self.units[side]))
         return min(max(math.log(self.units[side] / (_NEAREST * end)), 2.0), _FARTHEST)
 
     def point(self, u: Floats) -> Floats:
@@ -53,7 +55,9 @@ class Axis:
         side = (u > 0).view(np.int8)
         growth, origin, factor = (row.take(side) for row in self._sides)
         exponent = growth * u
-        return np.where(exponent < -0.5, origin + factor * np.exp(exponent), self.centre + factor * np.expm1(exponent))
+        from_end, from_centre = origin + factor * np.exp(exponent), self.centre + factor * np.expm1(exponent)
+        x: Floats = np.where(exponent < -0.5, from_end, from_centre)
+        return x
 
     def state(self, u: Floats) -> tuple[Floats, Floats]:
         """x and log(dx/du), where the last axis of u lies on one side."""
@@ -84,16 +88,16 @@ def find_axis(support: Support, centre: float | None = None) -> Axis:
         result: Floats = process.at(x, process.formulas.log_slope)[0] + (1 / (x - lo) - 1 / (hi - x))
         return result
 
-    if centre is None:
-        x = scan(lo, hi)
-        values = slope(x)
-        modes = np.flatnonzero((values[:-1] > 0) & (values[1:] <= 0))
-        centre = support.base
-        if len(modes):
-            k = modes[np.abs(x[modes] - centre).argmin()]
-            close = (values[k] - values[k + 1]) * (x[k + 1] - x[k]) < 1
-            centre = float(x[k]) if close else crossing(slope, x[k], x[k + 1], enough=1.0)
+    x = scan(lo, hi)
+    values = slope(x)
+    modes = np.flatnonzero((values[:-1] > 0) & (values[1:] <= 0))
+    if centre is None and len(modes):
+        k = modes[np.abs(x[modes] - support.base).argmin()]
+        close = (values[k] - values[k + 1]) * (x[k + 1] - x[k]) < 1
+        centre = float(x[k + int(values[k] > -values[k + 1])]) if close else crossing(slope, x[k], x[k + 1], enough=1.0)
+    centre = support.base if centre is None else centre
+    remotest = (float(x[modes[0]]), float(x[modes[-1] + 1])) if len(modes) > 1 else (centre, centre)
     x = centre + np.array([[-1.0], [1.0]]) * DISTANCES
     changed = (np.abs(slope(x)) * DISTANCES > 0.7) | (x <= lo) | (x >= hi)
     lower, upper = (float(DISTANCES[max(row.argmax() - 1, 0)]) if row.any() else 1.0 for row in changed)
-    return Axis((lo, hi), centre, (lower, upper))
+    return Axis((lo, hi), centre, (lower, upper), remotest)

@@ -30,8 +30,8 @@ _FAR_EDGES = np.append(2.0 ** np.arange(8), 3.0 ** np.arange(5, 26))
 class Demand:
     """The integrals of functions**power, and the measure's own if it is `finite`.
 
-    With a `depth`, errors are small relative to the density until it has fallen by that many nats. On the sides `to_end`,
-    the density is followed all the way, whatever it adds to the integrals.
+    With a `depth`, errors are small relative to the density until it has fallen by that many nats. On the sides
+    `to_end`, the density is followed all the way, whatever it adds to the integrals.
     """
 
     functions: Sequence[Value]
@@ -73,7 +73,7 @@ class _Mesher:
             errors, lost = self._errors(grid, slope, drift_errors)
             # Series are called in for a side that has mass beyond reach, or where formulas seem to be noise.
             noisy = {int(edge > 0) for edge in grid.edges[1:][~(errors < self._tolerance)]} if count > 6 else set()
-            wanted = {*self._demand.to_end, *noisy, *(k for k in (0, 1) if lost[k] > 1e-13)}
+            wanted = {*self._demand.to_end, *noisy, *(k for k in (0, 1) if self._weight(lost[k]) > 1e-13)}
             if short := wanted - self._far.keys():
                 for k in short:
                     self._far[k] = find_far(self._support, self._axis, k, self._reach[k], self._demand.functions)
@@ -86,7 +86,7 @@ class _Mesher:
                 break
             edges = panels.quartered(edges, split)
         missed = any(self._far.get(k) is None for k in self._demand.to_end)
-        return grid, math.inf if missed else float(errors.sum()) + (0 if self._demand.depth else sum(lost))
+        return grid, math.inf if missed else float(errors.sum() + np.exp(lost).sum())
 
     def _first_edges(self) -> Floats:
         axis, sides = self._axis, []
@@ -146,7 +146,7 @@ class _Mesher:
         return np.concatenate([[first], edges[(edges > first) & (edges < last)], [last]])
 
     def _errors(self, grid: Grid, slope: Floats, drift_errors: Floats) -> tuple[Floats, list[float]]:
-        """What each panel may add to the relative error of an integral, and what may lie beyond each end."""
+        """What each panel may add to the relative error of an integral, and the log of what may lie beyond each end."""
         demand, half, lower = self._demand, grid.half_widths, int(grid.edges.searchsorted(0))
         levels = grid.log_density + demand.power * grid.log_sizes
         if demand.finite or not len(levels):
@@ -161,6 +161,9 @@ class _Mesher:
             shares[:] = -np.inf
         shares[levels.max(axis=(1, 2)) <= -1e300] = -np.inf  # a function that is zero
         ends = [shares[:, k] + np.log(heights[:, k, k] / half[k] * (1e3 + abs(grid.edges[k]))) for k in (0, -1)]
+        rising = [
+            np.any((tops[:, k] > tops[:, inner] + 1) & (shares[:, k] > -np.inf)) for k, inner in ((0, 1), (-1, -2))
+        ]
         if demand.power == 1:
             heights[: len(grid.signs)] *= grid.signs
         errors = (panels.roughness(heights) * self._weight(shares)).max(axis=0)
@@ -176,7 +179,7 @@ class _Mesher:
             hoped = share[outward] + np.where(inward, 0, hidden[outward] + drift_errors[outward].cumsum())
             beyond = 0.0 if k in demand.to_end else np.minimum(np.fmax.accumulate(hoped[::-1])[::-1], 0)
             errors[outward] += np.where(drift_errors[outward] > 0, drift_errors[outward] * self._weight(beyond), 0)
-        return errors, [float(self._weight(end.max())) for end in ends]
+        return errors, [0.0 if rises else float(end.max()) for end, rises in zip(ends, rising, strict=True)]
 
     def _weight(self, log_share: Floats | float) -> Floats:
         if self._demand.depth:
