@@ -9,12 +9,13 @@ from lamperti.loading import load
 from lamperti.methods import DEFAULT, DEFAULT_ORDER, Method
 from lamperti.runtime import simulated
 from lamperti.runtime.compiled import Compiled
-from lamperti.runtime.densities import Automatic, Density, Formula, Numerical, Series
+from lamperti.runtime.densities import WORTH_DERIVING, Automatic, Density, Formula, Numerical, Series
 from lamperti.runtime.errors import ModelError
 from lamperti.runtime.integrated.averaged import Averaged
 from lamperti.runtime.integrated.bessel import Bessel, Resummed
 from lamperti.runtime.integrated.exponential import Waited
 from lamperti.runtime.integrated.series import MixedSeries
+from lamperti.runtime.integrated.solved import Solved
 from lamperti.spec import Spec
 
 if TYPE_CHECKING:
@@ -61,14 +62,20 @@ def integrated_density(spec: Spec, method: Method, law: Law, steps: int | None =
     if method.name == "hermite":
         return MixedSeries(terms, law.rules)
     if method.approximate:
-        return Averaged(terms, law.rules, lambda _: density_for(spec, method), tolerance, exact=False)
+        return Averaged(terms, law.rules, density_for(spec, method), exact=False)
 
-    closed, numerical = Formula(base, "closed_form"), partial(Numerical, base, partial(_finer, spec), far_tails=False)
-    exact = Averaged(terms, law.rules, (lambda _: closed) if base.closed else numerical, tolerance, exact=True)
     judge = _judge(spec, method)
+    exact: Density = Averaged(terms, law.rules, Formula(base, "closed_form"), exact=True)
+    if not base.closed:
+        exact = Solved(base, partial(_best_series, spec, (terms, judge)), law.rules, tolerance)
     if law.is_exponential:
         return Automatic(Resummed(judge, "hermite_terms", terms), Waited(base, exact), tolerance, base.domain, True)
     return Automatic(MixedSeries(terms, law.rules, judge), exact, tolerance, base.domain, True)
+
+
+def _best_series(spec: Spec, usual: tuple[Compiled, Compiled], steps: int) -> tuple[Compiled, Compiled]:
+    finer = _finer(spec) if steps >= WORTH_DERIVING else None
+    return usual if finer is None else (load(spec, Method("hermite-terms", _FINER.order)), finer)
 
 
 def _tolerance(method: Method, steps: int | None) -> float:

@@ -14,7 +14,7 @@ from lamperti.runtime.graph import Number
 from lamperti.runtime.green.solver import Solution
 from lamperti.runtime.program import Inputs, Program, Table
 
-_WORTH_DERIVING = 200  # steps from which a higher order saves more time than it takes to derive
+WORTH_DERIVING = 200  # steps from which a higher order saves more time than it takes to derive
 _TRUSTED = 1e-5  # a numerical solution with a larger error is compared with the higher order
 
 
@@ -113,14 +113,14 @@ class Numerical:
 
     compiled: Compiled
     finer: Callable[[], Compiled | None]
-    tolerance: float | Floats
+    tolerance: float
     far_tails: bool = True  # whether densities below 1e-12 of the peak are worth a costly second try
 
     def evaluate(self, theta: Sequence[float], steps: Steps) -> Evaluation:
         count = len(steps.x0)
         values, errors = np.full(count, -np.inf), np.zeros(count)
         defined = in_range(self.compiled, theta, steps)
-        finer = self.finer() if defined.sum() >= _WORTH_DERIVING else None
+        finer = self.finer() if defined.sum() >= WORTH_DERIVING else None
         if finer is not None:
             errors[defined] = Series(finer, "hermite").errors(theta, steps.take(defined))
         solved = np.flatnonzero(defined & ((errors > self.tolerance) | (finer is None)))

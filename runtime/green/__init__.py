@@ -8,6 +8,8 @@ mesh, so that durations may differ and far tails keep their relative accuracy.
 `survey` samples the model around each step, `contour` places the parabolas, `mesh` cuts the three legs (behind
 x0, from x0 to x1, beyond x1) into cells, `magnus` solves a cell, and `sweep` chains cells. `plan` joins
 these, `inversion` repeats a plan with more effort where needed, and `halves` takes the steps that even this fails.
-`saddle` takes those that are too long for a mesh. `ends` closes the outer legs. `resolvent` needs no contour: it
-is the Green's function itself, on one mesh for all steps.
+`saddle` takes those that are too long for a mesh. `ends` closes the outer legs.
+
+Steps whose durations have one law can share a mesh, the `line`. On it `resolvent` gives the Green's function itself,
+and `window` inverts it for a range of durations.
 """

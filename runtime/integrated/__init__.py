@@ -2,5 +2,6 @@
 
 Here a step's `dt` is the mean of its interval. `terms` takes the series apart. For the exponential law `bessel`
 averages it in closed form, and `exponential` is the exact density. For other laws `rules` places the intervals,
-`series` averages the series over them with the kernel in `mixing`, and `averaged` does so for any other density.
+`series` averages the series over them with the kernel in `mixing`, and `averaged` does so for any other formula.
+`solved` is the exact average where no formula is known.
 """

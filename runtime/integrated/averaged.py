@@ -1,6 +1,6 @@
-"""Any density, averaged over any law of the interval by evaluating it at each node of a rule."""
+"""Any formula for the density, averaged over any law of the interval by evaluating it at each node of a rule."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,22 +8,18 @@ import numpy as np
 from lamperti.runtime.arrays import Floats, Integers
 from lamperti.runtime.compiled import Compiled
 from lamperti.runtime.densities import Density, Evaluation, Stencil, Steps
-from lamperti.runtime.integrated.rules import Rule, Rules
+from lamperti.runtime.integrated.rules import Rule, Rules, normalised
 from lamperti.runtime.integrated.terms import tabulate_terms
 from lamperti.runtime.program import output_count
 
 _PAIRS = 1 << 15  # of a step and an interval, at a time
-_LOOSEST = 1e-2  # what a node may be out by, however little it seems to matter
 
 
 @dataclass(frozen=True)
 class Averaged:
-    """`within(tolerances)` is the density to average, held to one tolerance for each step that it is given."""
-
     terms: Compiled
     rules: Rules
-    within: Callable[[Floats], Density]
-    tolerance: float
+    inner: Density
     exact: bool
 
     def evaluate(self, theta: Sequence[float], steps: Steps) -> Evaluation:
@@ -32,8 +28,8 @@ class Averaged:
         values, errors, parts = np.full(len(rest), -np.inf), np.zeros(len(rest)), []
         for rule, chosen in self._batches(features[:, defined]):
             which = defined[chosen]
-            part = _Part(self, theta, steps.take(which), rule, features[:, which])
-            values[which], errors[which] = part.values, part.errors
+            part = _Part(self, theta, steps.take(which), rule)
+            values[which], errors[which] = part.values, rule.error
             parts.append((which, part))
 
         def derivatives(order: int, stencil: Stencil) -> Floats:
@@ -55,19 +51,11 @@ class _Part:
     """Steps of one class. Arrays have a row for each node and a column for each step."""
 
     @np.errstate(all="ignore")
-    def __init__(self, density: Averaged, theta: Sequence[float], steps: Steps, rule: Rule, features: Floats) -> None:
-        r, count = rule.intervals[:, None], len(rule.intervals)
-        plain = rule.log_bases[:, None] + features[0] / r
-        likely = np.maximum(_normalised(plain)[1], _normalised(plain + np.minimum(features[1], 0) * r)[1])
-        tolerances = np.minimum(density.tolerance / (count * likely), _LOOSEST)
-        pairs = Steps(np.tile(steps.x0, count), np.tile(steps.x1, count), (r * steps.durations).ravel())
-        self._nodes = nodes = density.within(tolerances.ravel()).evaluate(theta, pairs)
-        logs = nodes.values.reshape(count, -1)
-        logs = (_settled(logs[None])[0] if density.exact else logs) + rule.log_weights[:, None]
-        self.values, self._shares = _normalised(logs)
-        doubts = np.minimum(nodes.errors.reshape(count, -1), 1e4)
-        most = np.exp(np.minimum(logs + doubts - self.values, 0))  # that a node's share could be
-        self.errors = rule.error + np.nansum(most * np.minimum(doubts, 1), axis=0)
+    def __init__(self, density: Averaged, theta: Sequence[float], steps: Steps, rule: Rule) -> None:
+        self._nodes = density.inner.evaluate(theta, rule.spread(steps))
+        logs = self._nodes.values.reshape(len(rule.intervals), -1)
+        logs = _settled(logs[None])[0] if density.exact else logs
+        self.values, self._shares = normalised(logs + rule.log_weights[:, None])
 
     @np.errstate(all="ignore")
     def derivatives(self, order: int, stencil: Stencil, count: int) -> Floats:
@@ -91,11 +79,3 @@ def _settled(rows: Floats) -> Floats:
         return rows
     last = np.maximum.accumulate(finite * np.arange(rows.shape[1])[:, None], axis=0)
     return np.take_along_axis(rows, last[None], axis=1)
-
-
-def _normalised(logs: Floats) -> tuple[Floats, Floats]:
-    """The log of each column's sum, and each term's share in it."""
-    top = np.maximum(logs.max(axis=0), -1e300)
-    terms = np.exp(logs - top)
-    total = terms.sum(axis=0)
-    return top + np.log(total), terms / np.maximum(total, 1e-300)

@@ -10,6 +10,7 @@ from numpy.polynomial import chebyshev
 from lamperti.runtime.arrays import Floats
 from lamperti.runtime.compiled import Compiled
 from lamperti.runtime.densities import Density, Evaluation, Steps, in_range
+from lamperti.runtime.green.line import distinct_ends
 from lamperti.runtime.green.resolvent import ERROR, Resolvent
 
 _PANELS, _POINTS = 16, 10
@@ -28,9 +29,8 @@ class Waited:
         defined = np.flatnonzero(in_range(self.compiled, theta, steps))
         if isinstance(steps.dt, np.ndarray) or not len(defined):
             return self.otherwise.evaluate(theta, steps)
-        z, places = np.unique(np.concatenate([steps.x0[defined], steps.x1[defined]]), return_inverse=True)
-        z, (starts, ends) = self.compiled.coordinate(z), places.reshape(2, -1)
-        resolvent, down = Resolvent(self.compiled, theta, z[0], z[-1], steps.dt), (ends < starts).astype(int)
+        z, starts, ends = distinct_ends(self.compiled, steps.x0[defined], steps.x1[defined])
+        resolvent, down = Resolvent(self.compiled, theta, (z[0], z[-1]), steps.dt), (ends < starts).astype(int)
 
         def at(point: Sequence[float]) -> Floats:
             rows, values = resolvent.at(point, z), np.full(len(steps.x0), -np.inf)
@@ -59,7 +59,7 @@ class Gathered:
         extremes = self._compiled.state(edges[[0, -1]])
         if not (edges[0] < edges[-1] and in_range(self._compiled, theta, Steps(extremes, extremes, 1.0)).all()):
             return None
-        resolvent = Resolvent(self._compiled, theta, edges[0], edges[-1], self._mean)
+        resolvent = Resolvent(self._compiled, theta, (edges[0], edges[-1]), self._mean)
         if not resolvent.resolved:
             return None
 

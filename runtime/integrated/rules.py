@@ -13,6 +13,7 @@ from functools import cached_property
 import numpy as np
 
 from lamperti.runtime.arrays import Floats, Integers
+from lamperti.runtime.densities import Steps
 from lamperti.runtime.integrated.terms import TAILS
 from lamperti.runtime.intervals import Atoms
 
@@ -47,6 +48,33 @@ class Rule:
     def quantiles(self) -> Floats:
         """Where that law leaves the chances TAILS."""
         return self.intervals[::-1][np.searchsorted(np.cumsum(self.shares[::-1]), TAILS)]
+
+    def exponents(self, features: Floats) -> Floats:
+        """The series' log terms, without `rest`; as below, a row for each node and a column for each step."""
+        powers = self.intervals[:, None] ** np.array([-1, *range(1, len(features))])
+        exponents: Floats = self.log_bases[:, None] + powers @ features
+        return exponents
+
+    def guess(self, features: Floats) -> tuple[Floats, Floats]:
+        """What the first two terms make of the log of the average; and of each node's share, at most."""
+        _, plain = normalised(self.exponents(features[:1]))
+        average, tilted = normalised(self.exponents(np.minimum(features[:2], 0)))
+        return average, np.maximum(plain, tilted)
+
+    def spread(self, steps: Steps) -> Steps:
+        """The steps at each node, flattened."""
+        count = len(self.intervals)
+        return Steps(
+            np.tile(steps.x0, count), np.tile(steps.x1, count), np.outer(self.intervals, steps.durations).ravel()
+        )
+
+
+def normalised(logs: Floats) -> tuple[Floats, Floats]:
+    """The log of each column's sum, and each term's share in it."""
+    top = np.maximum(logs.max(axis=0), -1e300)
+    terms = np.exp(logs - top)
+    total = terms.sum(axis=0)
+    return top + np.log(total), terms / np.maximum(total, 1e-300)
 
 
 class Rules:
