@@ -73,9 +73,9 @@ def integrated_density(spec: Spec, method: Method, law: Law, steps: int | None =
     return Automatic(MixedSeries(terms, law.rules, judge), exact, tolerance, base.domain, True)
 
 
-def _best_series(spec: Spec, usual: tuple[Compiled, Compiled], steps: int) -> tuple[Compiled, Compiled]:
+def _best_series(spec: Spec, usual: tuple[Compiled, Compiled], steps: int) -> list[tuple[Compiled, Compiled]]:
     finer = _finer(spec) if steps >= WORTH_DERIVING else None
-    return usual if finer is None else (load(spec, Method("hermite-terms", _FINER.order)), finer)
+    return [usual] if finer is None else [(load(spec, Method("hermite-terms", _FINER.order)), finer), usual]
 
 
 def _tolerance(method: Method, steps: int | None) -> float:

@@ -172,6 +172,8 @@ class Automatic:
         if not len(rerouted):
             return usual
         exact = self.exact.evaluate(theta, steps.take(rerouted))
+        if len(rerouted) == len(errors):
+            return exact
         usual.values[rerouted], errors[rerouted] = exact.values, exact.errors
 
         def derivatives(order: int, stencil: Stencil) -> Floats:

@@ -70,7 +70,7 @@ class Window:
         return green
 
     def _along(self, theta: Sequence[float], way: Way) -> tuple[Complexes, Floats, Complexes, Complexes]:
-        """The solution's log after each whole cell; its growth from there to each point, as a log and a factor; u'/u."""
+        """log u after each whole cell; u's growth from there to each point, as a log and a factor; and u'/u."""
         centres, s = np.full(len(way.z), self._centre), self._s.reshape(-1, PACK)
         cells = tabulate(self._compiled.program(magnus.cells), theta, way.z, way.length, centres)
         start = (0 * s, 1 + 0 * s) if way.mass is None else (1 + 0 * s, s * way.mass)

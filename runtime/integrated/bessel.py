@@ -12,7 +12,7 @@ from lamperti.runtime.compiled import Compiled
 from lamperti.runtime.densities import Formula, Series
 from lamperti.runtime.graph import Number
 from lamperti.runtime.integrated.terms import TAILS, Terms, averaged_error
-from lamperti.runtime.maths import exp, log, log1p, size, sqrt, where
+from lamperti.runtime.maths import exp, log, size, sqrt, where
 from lamperti.runtime.program import Inputs, Program, Table
 
 _SLOWEST = 0.5  # below this rate the series is of no use, and is only kept defined
@@ -43,7 +43,7 @@ def _proposition(compiled: Compiled, inputs: Inputs) -> Program:
     terms = Terms.trace(compiled, inputs)
     z = math.sqrt(2) * abs(terms.u)
     excess = sum(_averages(terms.f, z, 1.0, len(terms.f)))
-    return Program(inputs, terms.rest - 0.5 * math.log(2) - z + log1p(excess))
+    return Program(inputs, terms.rest - z + log(0.5**0.5 * (1 + excess)))
 
 
 def _resummed(compiled: Compiled, inputs: Inputs) -> Program:

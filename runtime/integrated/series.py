@@ -38,9 +38,10 @@ class MixedSeries:
             # Where the series fails, it may make too little of the long intervals as well as too much.
             lengths[0, which] = np.maximum(moment, rule.shares @ rule.intervals**power) ** (1 / power)
             lengths[1:, which], errors[which] = rule.quantiles[:, None], rule.error
+        values[~(values < np.inf)] = -np.inf
         if self.judge is not None:
             errors -= _run(self.judge.program(_margin, equal_steps=steps.equal), theta, steps, lengths)[0]
-        values[~(values < np.inf)] = -np.inf
+            errors[values == -np.inf] = np.inf
 
         def derivatives(order: int, _: Stencil) -> Floats:
             powers = [-1, *range(1, len(features))]

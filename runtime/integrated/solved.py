@@ -11,7 +11,7 @@ import numpy as np
 
 from lamperti.runtime.arrays import Flags, Floats, Integers
 from lamperti.runtime.compiled import Compiled
-from lamperti.runtime.densities import Automatic, Evaluation, Series, Steps
+from lamperti.runtime.densities import Automatic, Evaluation, Series, Steps, in_range
 from lamperti.runtime.green.solver import Solution
 from lamperti.runtime.green.window import RATIO, Window
 from lamperti.runtime.integrated.rules import Rule, Rules
@@ -25,15 +25,18 @@ _SERIES_UP_TO = 1e-2  # its estimated error; a larger one cannot be believed
 
 @dataclass(frozen=True)
 class Solved:
-    """`series(count)` gives the modules of the terms and of their error that are worth having for so many steps."""
+    """`series(count)` lists the modules of terms and of their error that so many steps are worth, the best first."""
 
     compiled: Compiled
-    series: Callable[[int], tuple[Compiled, Compiled]]
+    series: Callable[[int], list[tuple[Compiled, Compiled]]]
     rules: Rules
     tolerance: float
 
     def evaluate(self, theta: Sequence[float], steps: Steps) -> Evaluation:
-        terms, judge = self.series(len(steps.x0))
+        inside = in_range(self.compiled, theta, steps)
+        for terms, judge in self.series(len(steps.x0)):  # in extreme units, a high order overflows
+            if np.isfinite(tabulate_terms(terms, theta, steps)[0][inside]).all():
+                break
         series, rest = MixedSeries(terms, self.rules, judge), _Nodewise(self, terms, judge)
         return Automatic(series, rest, self.tolerance, self.compiled.domain, numerical=True).evaluate(theta, steps)
 
@@ -45,11 +48,10 @@ class _Nodewise:
     judge: Compiled
 
     def evaluate(self, theta: Sequence[float], steps: Steps) -> Evaluation:
-        terms, judge = self.terms, self.judge
-        defined = np.flatnonzero(tabulate_terms(terms, theta, steps)[0] > -np.inf)
+        defined = np.flatnonzero(tabulate_terms(self.terms, theta, steps)[0] > -np.inf)
         defined = defined[np.argsort(steps.x0[defined])]
         places = np.array_split(defined, -(-len(defined) // _BATCH)) if len(defined) else []
-        batches = [(which, _Batch(self.density, terms, judge, theta, steps.take(which))) for which in places]
+        batches = [(which, _Batch(self.density, self.terms, self.judge, theta, steps.take(which))) for which in places]
         values, errors = np.full(len(steps.x0), -np.inf), np.zeros(len(steps.x0))
         for which, batch in batches:
             values[which], errors[which] = batch.values, batch.errors
