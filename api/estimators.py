@@ -9,7 +9,7 @@ import numpy as np
 
 import lamperti as lp
 from lamperti.observations import Observations, Repeated, observe
-from lamperti.runtime.arrays import Floats
+from lamperti.runtime.arrays import Flags, Floats
 from lamperti.runtime.errors import DataError, ModelError
 from lamperti.spec import Interval
 
@@ -72,6 +72,12 @@ def means(law: Law, starts: Floats) -> float | Floats:
     return mean
 
 
+def poles(law: Law, x0: Floats, x1: Floats) -> Flags:
+    """The steps whose IOML density is infinite: those of length zero, if very short intervals are common enough."""
+    infinite: Flags = (x0 == x1) & (law.atoms.moment(-0.5) == np.inf)
+    return infinite
+
+
 def _check_for_ioml(observed: Observations, law: Law) -> None:
     if not observed.timed and np.max(observed.dt) > 1 and not isinstance(law, lp.sampling.Fixed):
         raise DataError(
@@ -79,7 +85,7 @@ def _check_for_ioml(observed: Observations, law: Law) -> None:
             "intervals and has another law. If the law is that of the gaps between the values present, drop the "
             "missing ones (Series.dropna)."
         )
-    if law.scaled(1).moment(-0.5) == np.inf and len(same := np.flatnonzero(np.diff(observed.values) == 0)):
+    if len(same := np.flatnonzero(poles(law, observed.values[:-1], observed.values[1:]))):
         raise DataError(
             f"The value repeats after {observed.label(same[0])}, and under {law} the density of that is infinite. "
             "Choose a law with fewer very short intervals, such as the empirical one."

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import cached_property
 from importlib import import_module
 from numbers import Integral
@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from lamperti import catalogue
-from lamperti.estimators import law_in_place_of, means, read_design
+from lamperti.estimators import law_in_place_of, means, poles, read_design
 from lamperti.likelihood import Likelihood
 from lamperti.loading import generate, load
 from lamperti.methods import DEFAULT, choose
@@ -98,15 +98,13 @@ class Model:
         """
         law = law_in_place_of(dt)
         steps, shaped = read_steps(x1, x0, dt if law is None else 1.0, self.domain)
-        chosen = choose(method, order, **simulation)
+        chosen, theta = choose(method, order, **simulation), all_values(self.parameters, params)
         if law is None:
-            density = density_for(self._spec, chosen)
+            result = density_for(self._spec, chosen).evaluate(theta, steps)
         else:
-            steps, density = (
-                Steps(steps.x0, steps.x1, means(law, steps.x0)),
-                integrated_density(self._spec, chosen, law),
-            )
-        result = density.evaluate(all_values(self.parameters, params), steps)
+            steps = replace(steps, dt=means(law, steps.x0))
+            result = integrated_density(self._spec, chosen, law).evaluate(theta, steps)
+            result.values[poles(law, steps.x0, steps.x1) & (result.values > -np.inf)] = np.inf
         if not chosen.approximate and (step := result.first_unknown()) is not None:
             raise ModelError(
                 f"the exact density from {steps.x0[step]:g} to {steps.x1[step]:g} is out of reach: the step covers "

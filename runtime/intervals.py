@@ -6,7 +6,7 @@ So the points are placed, and the rules are Gaussian, in that variable.
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -45,6 +45,14 @@ class Atoms:
             total += math.exp(last) / math.expm1(before - last) if last > before - 700 else 0.0
         with np.errstate(over="ignore"):
             return total + float(np.exp(log_sum(terms)))
+
+    def completed(self, k: float) -> "Atoms":
+        """With what lies below the floor put on the lowest point, so that the k-th moment is right if it exists."""
+        missing = self.moment(k) - math.exp(log_sum(self.log_weights + k * self.logs))
+        if not 0 < missing < math.inf or self.floor == -math.inf:
+            return self
+        lowest = np.logaddexp(self.log_weights[0], math.log(missing) - k * self.logs[0])
+        return replace(self, log_weights=np.append(lowest, self.log_weights[1:]))
 
     def gauss(self, edges: Floats, counts: Sequence[int]) -> "Atoms":
         """Between each two edges, the Gauss rule of the law itself with so many nodes."""

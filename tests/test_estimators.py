@@ -139,6 +139,21 @@ def test_far_tails_and_strong_drifts(ou):
             np.testing.assert_allclose(found, truth, rtol=0, atol=1e-8)
 
 
+def test_the_two_exact_routes_agree_in_a_strong_drift_that_dies_down():
+    """A gamma law of shape nearly 1 is averaged node by node; the exponential law takes one Green's function."""
+    model, rng = lp.Model("-a*x**3", "s"), np.random.default_rng(6)
+    x0 = rng.uniform(0.3, 1.5, 40)
+    x1 = x0 * rng.uniform(0.3, 1, 40)
+    by_nodes, direct = (model.logpdf(x1, x0, law, [1, 0.06]) for law in (Gamma(1, 1 + 1e-12), Exponential(1)))
+    np.testing.assert_allclose(by_nodes, direct, rtol=0, atol=1e-5)
+
+
+def test_a_step_of_length_zero_under_a_law_with_a_pole(ou):
+    truth = np.log(Gamma(1, 0.55).moment(-0.5) / np.sqrt(2 * np.pi))
+    assert ou.logpdf(0.0, 0.0, Gamma(1, 0.55), [1e-13, 0, 1]) == pytest.approx(truth, abs=1e-8)
+    assert ou.logpdf(0.0, 0.0, Gamma(1, 0.5), [1, 0, 1]) == np.inf
+
+
 def test_the_error_of_proposition_3_falls_with_its_order(cir):
     theta, x = (1.2, 0.05, 0.15), np.array([0.05, 0.05])
     errors = [

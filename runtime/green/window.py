@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lamperti.runtime.arrays import Complexes, Floats
+from lamperti.runtime.arrays import Complexes, Floats, Integers
 from lamperti.runtime.compiled import Compiled
 from lamperti.runtime.evaluation import tabulate
 from lamperti.runtime.green import magnus
@@ -18,6 +18,8 @@ from lamperti.runtime.green.sweep import sweep, trail
 from lamperti.runtime.loops import PACK
 
 RATIO = 16.0
+# A further error, which no sum of the terms shows. It is relative to the density's peak times Girsanov's factor.
+ALIAS = 3e-13
 _PACKS, _ANGLE = 4, 1.0
 _EXTENT = math.acosh(
     ((math.pi - 2 * _ANGLE) * RATIO + 4 * _ANGLE - math.pi) / ((4 * _ANGLE - math.pi) * math.sin(_ANGLE))
@@ -28,33 +30,37 @@ _MESH_ERROR, _NOISE = 2e-8, 1e-11  # relative to the density, and to the sizes o
 
 
 class Window:
-    """For the steps from x0 to x1, and for rising durations of which the last is at most RATIO times the first."""
+    """For the steps from x0 to x1, and for pairs of one of them and a duration, all within a factor RATIO."""
 
-    def __init__(self, compiled: Compiled, theta: Sequence[float], x0: Floats, x1: Floats, durations: Floats) -> None:
-        self._compiled, size = compiled, _SIZE * RATIO / durations[-1]
+    def __init__(
+        self, compiled: Compiled, theta: Sequence[float], x0: Floats, x1: Floats, steps: Integers, durations: Floats
+    ) -> None:
+        self._compiled, self._steps, size = compiled, steps, _SIZE * RATIO / durations.max()
         self._z, self._starts, self._ends = distinct_ends(compiled, x0, x1)
+        self._durations, self._which = np.unique(durations, return_inverse=True)
         self._s, self._centre = size * (1 + np.sin(_TURNS)), size * (1 - math.sin(_ANGLE))
-        slopes = size * np.cos(_TURNS) * _EXTENT / (math.pi * len(_TURNS))
-        self._weights = np.exp(np.outer(self._s, durations)) * slopes[:, None]
+        self._widths = size * np.cos(_TURNS) * _EXTENT / (math.pi * len(_TURNS))
         reach = abs(self._s[-1] - self._centre)
         self._line = Line(compiled, theta, (self._z[0], self._z[-1]), self._centre, reach, _PACKS, pieces=2)
         self.resolved = self._line.resolved
 
     @np.errstate(all="ignore")
     def solve(self, theta: Sequence[float]) -> tuple[Floats, Floats]:
-        """Densities and their estimated errors, with a row for each step and a column for each duration."""
-        green = self._green(theta)
-        densities, gross = (green @ self._weights).real, np.abs(green) @ np.abs(self._weights)
-        halved = (
-            green @ (self._weights * (-1) ** np.arange(len(_TURNS))[:, None])
-        ).imag  # the error of every other node
-        omitted = np.abs(np.outer(green[:, -1], self._weights[-1]))
-        return densities, _MESH_ERROR * np.abs(densities) + _NOISE * gross + halved**2 / gross + omitted
+        """The pairs' densities and their estimated errors."""
+        terms = np.multiply(*self._factors(theta))
+        densities, gross = terms.sum(axis=1).real, np.abs(terms.view(float)).sum(axis=1)
+        halved = (terms @ (-1.0) ** np.arange(len(_TURNS))).imag  # the error if every other node were left out
+        return densities, _MESH_ERROR * np.abs(densities) + _NOISE * gross + halved**2 / gross + np.abs(terms[:, -1])
 
     @np.errstate(all="ignore")
     def at(self, theta: Sequence[float]) -> Floats:
-        densities: Floats = (self._green(theta) @ self._weights).real
+        green, weights = self._factors(theta)
+        densities: Floats = np.vecdot(green.view(float), weights.conj().view(float))
         return densities
+
+    def _factors(self, theta: Sequence[float]) -> tuple[Complexes, Complexes]:
+        weights = np.exp(np.outer(self._durations, self._s)) * self._widths
+        return self._green(theta)[self._steps], weights[self._which]
 
     def _green(self, theta: Sequence[float]) -> Complexes:
         green, slopes = np.empty((len(self._starts), len(self._s)), dtype=complex), []

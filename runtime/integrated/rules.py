@@ -59,7 +59,9 @@ class Rule:
         """What the first two terms make of the log of the average; and of each node's share, at most."""
         _, plain = normalised(self.exponents(features[:1]))
         average, tilted = normalised(self.exponents(np.minimum(features[:2], 0)))
-        return average, np.maximum(plain, tilted)
+        shares = np.maximum(plain, tilted)
+        # A drift that dies down along the step puts the likely intervals anywhere between the two peaks.
+        return average, np.minimum(np.maximum.accumulate(shares), np.maximum.accumulate(shares[::-1])[::-1])
 
     def spread(self, steps: Steps) -> Steps:
         """The steps at each node, flattened."""
@@ -102,6 +104,8 @@ class Rules:
         atoms = self._atoms(1.0)
         if len(atoms.logs) <= _FEW:
             return Rule(np.exp(atoms.logs), atoms.log_weights, hi)
+        if not hi:
+            atoms = atoms.completed(-0.5)
         curvature = 2 * hi * math.sqrt(tilt)
         resolution = math.sqrt(min(curvature, _SHARPEST))
         if resolution > 6:

@@ -13,7 +13,7 @@ from lamperti.runtime.arrays import Flags, Floats, Integers
 from lamperti.runtime.compiled import Compiled
 from lamperti.runtime.densities import Automatic, Evaluation, Series, Steps, in_range
 from lamperti.runtime.green.solver import Solution
-from lamperti.runtime.green.window import RATIO, Window
+from lamperti.runtime.green.window import ALIAS, RATIO, Window
 from lamperti.runtime.integrated.rules import Rule, Rules
 from lamperti.runtime.integrated.series import MixedSeries
 from lamperti.runtime.integrated.terms import tabulate_terms
@@ -34,9 +34,9 @@ class Solved:
 
     def evaluate(self, theta: Sequence[float], steps: Steps) -> Evaluation:
         inside = in_range(self.compiled, theta, steps)
-        for terms, judge in self.series(len(steps.x0)):  # in extreme units, a high order overflows
-            if np.isfinite(tabulate_terms(terms, theta, steps)[0][inside]).all():
-                break
+        *better, plainest = self.series(len(steps.x0))  # in extreme units, a high order overflows
+        usable = (pair for pair in better if np.isfinite(tabulate_terms(pair[0], theta, steps)[0][inside]).all())
+        terms, judge = next(usable, plainest)
         series, rest = MixedSeries(terms, self.rules, judge), _Nodewise(self, terms, judge)
         return Automatic(series, rest, self.tolerance, self.compiled.domain, numerical=True).evaluate(theta, steps)
 
@@ -70,11 +70,11 @@ class _Pairs:
     """Each of a step and one of its nodes."""
 
     step: Integers
-    interval: Floats
+    duration: Floats
     weight: Floats
 
     def take(self, which: Flags | Integers) -> "_Pairs":
-        return _Pairs(self.step[which], self.interval[which], self.weight[which])
+        return _Pairs(self.step[which], self.duration[which], self.weight[which])
 
 
 class _Batch:
@@ -86,24 +86,26 @@ class _Batch:
         rest, features = tabulate_terms(terms, theta, steps)
         self._guess, self._doubt = rest.copy(), np.zeros(len(rest))
         self._expanded: list[tuple[Rule, Integers, Flags]] = []
-        self._windows: list[tuple[Window, _Pairs, tuple[Integers, Integers]]] = []
+        self._windows: list[tuple[Window, _Pairs, Flags]] = []
         hard = [self._expand(density, judge, theta, features, *found) for found in density.rules.classes(features)]
         pairs = _Pairs(*map(np.concatenate, zip(*hard, strict=True)))
         total = self._series(rest, features)
-        self._alone = alone = self._share(theta, pairs, total, density.tolerance) if steps.equal else pairs
+        self._alone = alone = self._share(theta, pairs, rest, total, density.tolerance)
         part = steps.take(alone.step)
-        self._solution = Solution(self._compiled, theta, part.x0, part.x1, part.dt * alone.interval, split_up=False)
-        logs, doubts = self._solution.values, np.minimum(self._solution.errors, 1e4)
+        self._solution = Solution(self._compiled, theta, part.x0, part.x1, alone.duration, split_up=False)
+        logs, doubts = self._solution.values, self._solution.errors
+        # Above 1, an error is that of a sum that cancelled, and relative; or that of a crude exponent.
+        doubts = np.minimum(doubts, np.maximum(np.log1p(doubts), 10 + np.abs(logs) / 10))
         self.values = self._finish(total, logs)
-        most = np.exp(np.minimum(logs + doubts + np.log(alone.weight) - self.values[alone.step], 0))  # of its share
+        most = np.exp(np.fmin(logs + doubts + np.log(alone.weight) - self.values[alone.step], 0))  # of its share
         errors = self._doubt * np.exp(self._guess - self.values) + self._by_step(alone, most * np.minimum(doubts, 1))
         self.errors = np.where(np.isnan(errors), np.inf, errors)
 
     @np.errstate(all="ignore")
     def at(self, theta: Sequence[float]) -> Floats:
         total = self._series(*tabulate_terms(self._terms, theta, self._steps))
-        for window, pairs, places in self._windows:
-            total += self._by_step(pairs, self._relative(pairs, window.at(theta)[places]))
+        for window, pairs, good in self._windows:
+            total += self._by_step(pairs, self._relative(pairs, window.at(theta)[good]))
         return self._finish(total, self._solution.at(theta))
 
     def _expand(
@@ -121,31 +123,32 @@ class _Batch:
         self._doubt[which] = rule.error + np.where(hard, 0.0, missed).sum(axis=0)
         self._expanded.append((rule, which, expanded))
         node, step = np.nonzero(hard)
-        return which[step], rule.intervals[node], np.exp(rule.log_weights[node])
+        return which[step], rule.intervals[node] * self._steps.durations[which[step]], np.exp(rule.log_weights[node])
 
-    def _share(self, theta: Sequence[float], pairs: _Pairs, total: Floats, tolerance: float) -> _Pairs:
+    def _share(self, theta: Sequence[float], pairs: _Pairs, rest: Floats, total: Floats, tolerance: float) -> _Pairs:
         """Add to the total what windows can give, from the longest intervals down; return the other pairs."""
-        found, left, alone = [], np.ones(len(pairs.step), dtype=bool), np.ones(len(pairs.step), dtype=bool)
+        peaks = np.exp(rest - self._guess)[pairs.step] * np.sqrt(self._steps.durations[pairs.step] / pairs.duration)
+        aliases = ALIAS * peaks * pairs.weight
+        found, left, alone = [], aliases < 1e3 * tolerance, np.ones(len(pairs.step), dtype=bool)
         while left.any():
-            chosen = np.flatnonzero(left & (pairs.interval * RATIO >= pairs.interval[left].max()))
-            left[chosen] = False
-            if len(chosen) < _WORTH_A_WINDOW:
-                continue
-            which, rows = np.unique(pairs.step[chosen], return_inverse=True)
-            intervals, columns = np.unique(pairs.interval[chosen], return_inverse=True)
-            part = self._steps.take(which)
-            window = Window(self._compiled, theta, part.x0, part.x1, part.dt * intervals)
-            if window.resolved:
-                served = pairs.take(chosen)
-                terms, doubts = (self._relative(served, table[rows, columns]) for table in window.solve(theta))
-                found.append((window, chosen, served, rows, columns, terms, doubts))
-        least = total + sum(self._by_step(f[2], np.fmax(f[-2] - 10 * f[-1], 0)) for f in found)
-        for window, chosen, served, rows, columns, terms, doubts in found:
+            chosen = np.flatnonzero(left & (pairs.duration * RATIO >= pairs.duration[left].max()))
+            left[chosen], served = False, pairs.take(chosen)
+            if len(chosen) >= _WORTH_A_WINDOW:
+                which, rows = np.unique(served.step, return_inverse=True)
+                part = self._steps.take(which)
+                window = Window(self._compiled, theta, part.x0, part.x1, rows, served.duration)
+                if window.resolved:
+                    terms, doubts = (self._relative(served, array) for array in window.solve(theta))
+                    found.append((window, chosen, served, terms, doubts + aliases[chosen]))
+        least = total + sum(
+            self._by_step(served, np.fmax(terms - 10 * doubts, 0)) for *_, served, terms, doubts in found
+        )
+        for window, chosen, served, terms, doubts in found:
             good = doubts < np.maximum(tolerance / 10 * least[served.step], 1e-7 * terms)
             alone[chosen[good]], served = False, served.take(good)
             total += self._by_step(served, terms[good])
             self._doubt += self._by_step(served, doubts[good])
-            self._windows.append((window, served, (rows[good], columns[good])))
+            self._windows.append((window, served, good))
         return pairs.take(alone)
 
     def _series(self, rest: Floats, features: Floats) -> Floats:
