@@ -154,13 +154,14 @@ def test_a_step_of_length_zero_under_a_law_with_a_pole(ou):
     assert ou.logpdf(0.0, 0.0, Gamma(1, 0.5), [1, 0, 1]) == np.inf
 
 
-def test_the_error_of_proposition_3_falls_with_its_order(cir):
+@pytest.mark.parametrize(("make", "order"), [(Exponential, 0), (Exponential, 2), (Uniform, 0), (Uniform, 2)])
+def test_the_error_of_the_series_falls_with_its_order(cir, make, order):
     theta, x = (1.2, 0.05, 0.15), np.array([0.05, 0.05])
     errors = [
-        cir.logpdf(x[1], x[0], law, theta, "hermite", 2) - averaged_cir(x, law, theta)[0]
-        for law in (Exponential(1 / 200), Exponential(1 / 400))
+        cir.logpdf(x[1], x[0], law, theta, "hermite", order) - averaged_cir(x, law, theta)[0]
+        for law in (make(1 / 200), make(1 / 400))
     ]
-    assert np.log2(errors[0] / errors[1]) == pytest.approx(3, abs=0.2)
+    assert np.log2(errors[0] / errors[1]) == pytest.approx(order + 1, abs=0.2)
 
 
 @pytest.mark.parametrize("law", [Exponential(0.5), Uniform(0.5)], ids=str)

@@ -25,17 +25,15 @@ class Averaged:
     def evaluate(self, theta: Sequence[float], steps: Steps) -> Evaluation:
         rest, features = tabulate_terms(self.terms, theta, steps)
         defined = np.flatnonzero(rest > -np.inf)
-        values, errors, parts = np.full(len(rest), -np.inf), np.zeros(len(rest)), []
-        for rule, chosen in self._batches(features[:, defined]):
-            which = defined[chosen]
-            part = _Part(self, theta, steps.take(which), rule)
-            values[which], errors[which] = part.values, rule.error
-            parts.append((which, part))
+        values, errors = np.full(len(rest), -np.inf), np.zeros(len(rest))
+        batches = [(rule, defined[chosen]) for rule, chosen in self._batches(features[:, defined])]
+        for rule, which in batches:
+            values[which], errors[which] = _Part(self, theta, steps.take(which), rule).values, rule.error
 
         def derivatives(order: int, stencil: Stencil) -> Floats:
             rows = np.zeros((output_count(len(theta), order), len(values)))
-            for which, part in parts:
-                rows[1:, which] = part.derivatives(order, stencil, len(theta))
+            for rule, which in batches:  # made again, since to keep them all would take a kilobyte a step
+                rows[1:, which] = _Part(self, theta, steps.take(which), rule).derivatives(order, stencil, len(theta))
             rows[0] = values
             return rows
 

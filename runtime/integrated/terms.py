@@ -18,15 +18,17 @@ class Terms:
     """With the interval r times its mean, the density is exp(rest + sum of f[k-1] r**k) times N(0, r)'s at u."""
 
     rest: Value
-    u: Value
+    h: Value
+    u: Value  # h over the root of the mean
     f: list[Value]
 
     @classmethod
     def trace(cls, compiled: Compiled, inputs: Inputs) -> "Terms":
         dt = inputs.dt
-        h, *f = compiled.formula("factors")(inputs.x0, inputs.x1, dt, inputs.s, *inputs.parameters)
+        factors = compiled.formula("factors")(inputs.x0, inputs.x1, dt, inputs.s, *inputs.parameters)
+        h, *f = factors if isinstance(factors, tuple) else (factors,)
         rest = compiled.log_density("hermite_terms", inputs) - 0.5 * log(dt)
-        return cls(rest, h * dt**-0.5, [dt**k * term for k, term in enumerate(f, 1)])
+        return cls(rest, h, h * dt**-0.5, [dt**k * term for k, term in enumerate(f, 1)])
 
     @property
     def features(self) -> list[Value]:
