@@ -159,7 +159,7 @@ def test_the_error_of_the_series_falls_with_its_order(cir, make, order):
     theta, x = (1.2, 0.05, 0.15), np.array([0.05, 0.05])
     errors = [
         cir.logpdf(x[1], x[0], law, theta, "hermite", order) - averaged_cir(x, law, theta)[0]
-        for law in (make(1 / 200), make(1 / 400))
+        for law in (make(1 / 50), make(1 / 100))
     ]
     assert np.log2(errors[0] / errors[1]) == pytest.approx(order + 1, abs=0.2)
 
