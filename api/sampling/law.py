@@ -163,7 +163,7 @@ def _tables(unit: Law) -> tuple[Atoms, Posterior, Rules]:
 def shown(value: Any) -> str:
     if isinstance(value, tuple | np.ndarray):
         return f"[{', '.join(map(shown, value[:6]))}{f', and {len(value) - 6:,} more' if len(value) > 6 else ''}]"
-    return f"{value:.6g}" if isinstance(value, float) else repr(value)
+    return f"{value:.6g}" if isinstance(value, float) else getattr(value, "__name__", repr(value))
 
 
 def positive(name: str, value: Any, lowest: float = 1e-150, highest: float = 1e150) -> float:
