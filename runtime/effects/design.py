@@ -1,0 +1,51 @@
+"""The question that both routes answer, and their answer."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from lamperti.runtime.arrays import Floats
+from lamperti.runtime.compiled import Compiled
+from lamperti.runtime.errors import ModelError
+from lamperti.runtime.intervals import Atoms
+
+_CONDITION = 1e13
+
+
+@dataclass(frozen=True)
+class Design:
+    """An interval that starts at x is mean(x) times a draw from `shape`; `mean` is a number if x plays no part."""
+
+    compiled: Compiled
+    theta: tuple[float, ...]
+    estimated: tuple[int, ...]
+    shape: Atoms
+    mean: float | Callable[[Floats], Floats]
+    assumed: float | None = None  # the interval that PFML takes for all, if not the mean one
+
+    def mean_at(self, x: Floats) -> Floats:
+        """Of length 1 if it is the same everywhere."""
+        return self.mean(x) if callable(self.mean) else np.array([self.mean])
+
+
+@dataclass(frozen=True)
+class Moments:
+    """`cov` is of sqrt(T) times the estimate less its limit. The information is of one step; PFML has none."""
+
+    mean_interval: float
+    bias: Floats
+    cov: Floats
+    information: Floats | None = None
+
+
+def inverse(matrix: Floats) -> Floats:
+    """Of an information or the like, whatever the units of its rows."""
+    scale = np.sqrt(np.abs(np.outer(matrix.diagonal(), matrix.diagonal())))
+    if not (np.isfinite(matrix).all() and scale.all() and np.linalg.cond(matrix / scale) < _CONDITION):
+        raise ModelError(
+            "the estimated parameters are not identified at these values and intervals: their information is "
+            "singular; estimate fewer of them, or sample more often"
+        )
+    result: Floats = np.linalg.inv(matrix / scale) / scale
+    return result

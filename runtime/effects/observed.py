@@ -1,0 +1,69 @@
+"""The joint law of two successive observations, and the information in them."""
+
+from functools import cached_property
+
+import numpy as np
+
+from lamperti.runtime.arrays import Floats
+from lamperti.runtime.effects.pairs import Pairs
+from lamperti.runtime.effects.spectrum import Spectrum
+from lamperti.runtime.effects.survey import Resolution, Survey
+from lamperti.runtime.effects.transitions import Transitions
+
+
+class Observed:
+    """`weights` are the probabilities of the pairs. `full` and `integrated` are the information in a step whose
+    interval is seen, and is not. `lost` is the probability that the quadrature misses."""
+
+    @np.errstate(all="ignore")
+    def __init__(self, survey: Survey, resolution: Resolution) -> None:
+        self.design, self.resolution, self.formulas = survey.design, resolution, survey.law.formulas
+        design, mesh, self._intervals = survey.design, survey.mesh(resolution), survey.intervals(resolution.tolerance)
+        self.spectrum = Spectrum(self.formulas, design.theta, design.estimated, mesh)
+        self.pairs = pairs = Pairs(self.spectrum, design.mean_at, self._intervals, resolution)
+        starts = pairs.start_weights * (pairs.to_starts @ self._tilt if callable(design.mean) else 1)
+        starts = starts.clip(0) / starts.sum()
+        self.mean_interval = float((starts * pairs.means).sum()) if callable(design.mean) else design.mean
+        base, count = starts[pairs.start] * pairs.end_weights, len(design.estimated)
+
+        transitions = Transitions(design, design.theta, pairs, self.spectrum, self._intervals[0][0] * pairs.means.min())
+        self.weights, slopes, self.full = np.zeros(len(base)), np.zeros((count, len(base))), np.zeros((count, count))
+        leeway = resolution.tolerance / (starts[pairs.start] * len(starts))
+        for node, weight, share in zip(*self._intervals, strict=True):
+            possible = pairs.possible(node * pairs.means, share)
+            which, rows = transitions.rows(possible, node * pairs.means, np.minimum(leeway[possible] / share, 1e3))
+            mass = weight * base[which] * np.exp(rows[0])
+            scores = np.where(mass > 0, rows[1:], 0)
+            self.weights[which] += mass
+            slopes[:, which] += mass * scores
+            self.full += (mass * scores) @ scores.T
+        self.integrated = (slopes / np.where(self.weights > 0, self.weights, 1)) @ slopes.T
+        self.lost = abs(1 - float(self.weights.sum()))
+
+    def later(self, given_start: Floats) -> Floats:
+        """Of functions at the starts, the sum of their centred means over this step and all later ones, at the ends."""
+        spectrum, mesh = self.spectrum, self.pairs.mesh
+        roots = np.sqrt(spectrum.masses)
+        scaled = mesh.gathered(self.pairs.at_nodes(given_start) * spectrum.weights) / roots
+        sums = spectrum.vectors[:, 1:] @ np.linalg.solve(self._mixing, scaled.T)[1:] / roots[:, None]
+        return self.pairs.at_ends(sums.T[:, mesh.unknowns])
+
+    @cached_property
+    def _mixing(self) -> Floats:
+        """1 - E exp(Delta A) on each mode, and in the first column the constant, which that annihilates."""
+        spectrum, mesh = self.spectrum, self.pairs.mesh
+        means = self.pairs.means
+        if callable(self.design.mean):  # at an edge the mean may jump, so each element takes it from its own side
+            inside = self.design.mean_at(mesh.nodes.x + 1e-9 * (mesh.gauss.x.mean(axis=1)[:, None] - mesh.nodes.x))
+            means = mesh.gathered([inside * spectrum.weights])[0] / spectrum.masses
+        exponents, (nodes, weights, _) = -means[:, None] * spectrum.rates, self._intervals
+        matrix: Floats = spectrum.vectors * -sum(w * np.expm1(t * exponents) for t, w in zip(nodes, weights, strict=True))
+        matrix[:, 0] = spectrum.vectors[:, 0]
+        return matrix
+
+    @property
+    def _tilt(self) -> Floats:
+        """The observations' density over the stationary one: the process is seen more where intervals are short."""
+        first = np.eye(len(self._mixing), 1)[:, 0]
+        result: Floats = np.linalg.solve(self._mixing.T, first) / np.sqrt(self.spectrum.masses)
+        return result
