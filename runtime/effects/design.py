@@ -37,6 +37,14 @@ class Moments:
     bias: Floats
     cov: Floats
     information: Floats | None = None
+    error: float = 0.0  # of the covariance, as `relative` measures it
+    bias_error: Floats | float = 0.0
+
+
+def relative(change: Floats, cov: Floats) -> float:
+    """The largest entry of the change, in units of the two standard deviations that it belongs to."""
+    scale = np.sqrt(np.abs(cov.diagonal()))
+    return float(np.max(np.abs(change) / np.where(change == 0, 1, np.outer(scale, scale))))
 
 
 def inverse(matrix: Floats) -> Floats:

@@ -21,7 +21,12 @@ class Points:
     x: Floats
     jacobian: Floats  # dx/du at that x
     log_jacobian: Floats  # at u itself
-    reached: Flags
+    excess: Floats  # how far u lies beyond that x
+
+    @cached_property
+    def reached(self) -> Flags:
+        result: Flags = self.excess == 0
+        return result
 
 
 def points_at(axis: Axis, u: Floats, side: Integers | None = None) -> Points:
@@ -33,7 +38,7 @@ def points_at(axis: Axis, u: Floats, side: Integers | None = None) -> Points:
     )
     near = np.clip(u, -lower, upper)
     x, log_jacobian = axis.state(near, side)
-    return Points(x, np.exp(log_jacobian), axis.state(u, side)[1], near == u)
+    return Points(x, np.exp(log_jacobian), axis.state(u, side)[1], u - near)
 
 
 class Element:

@@ -44,8 +44,8 @@ class Pseudo:
         self._far: tuple[Integers, Floats, Floats, Floats] | None = None
 
     @np.errstate(all="ignore")
-    def solve(self, start: Floats) -> tuple[Moments, float]:
-        """From a guess at the bias. The second result is the relative error that pairs out of reach may cause."""
+    def solve(self, start: Floats, *, bias_only: bool = False) -> Moments:
+        """From a guess at the bias. The result's error is what the pairs that are out of reach may cause."""
         truth = np.array(self._design.theta)
         theta, step = truth.copy(), np.zeros(len(truth))
         step[self._chosen] = start
@@ -59,8 +59,11 @@ class Pseudo:
             move = _ascent(score.jacobian, score.rows @ self._weights, self._observed.full)
             length = float(np.sqrt(move @ metric @ move))
             step[self._chosen] = move * min(1, _STRIDE / length) if length else 0
+            bias = (theta + step - truth)[self._chosen]
+            if bias_only and length < _NEAR and score.doubt < _NEAR:
+                return Moments(self._observed.mean_interval, bias, np.empty(0))
             if self._far is not None and length < _SETTLED:
-                return self._sandwich((theta + step - truth)[self._chosen], score), score.doubt
+                return self._sandwich(bias, score)
             if self._far is None and length < _NEAR:
                 self._far = self._solve_far(theta, transitions)
         raise ModelError(
@@ -144,7 +147,7 @@ class Pseudo:
         between = weighted @ observed.later(given_start)[:, self._which].T
         bread = inverse(score.jacobian)
         cov = observed.mean_interval * bread @ (weighted @ score.rows.T + between + between.T) @ bread
-        return Moments(observed.mean_interval, bias, cov)
+        return Moments(observed.mean_interval, bias, cov, error=score.doubt)
 
 
 def _ascent(jacobian: Floats, mean: Floats, information: Floats) -> Floats:

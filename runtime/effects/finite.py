@@ -1,0 +1,74 @@
+"""The effects at the actual mean interval, on finer and finer quadratures until two agree."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+
+from lamperti.runtime.arrays import Floats
+from lamperti.runtime.effects.design import Design, Moments, inverse, relative
+from lamperti.runtime.effects.observed import Observed
+from lamperti.runtime.effects.pseudo import Pseudo
+from lamperti.runtime.effects.survey import Resolution, Survey, TooFine
+from lamperti.runtime.errors import ModelError
+
+_RESOLUTIONS = (Resolution(1e-7, 12, 7), Resolution(3e-9, 15, 9), Resolution(1e-10, 18, 11))
+_GOAL, _ACCEPTED = 1e-4, 1e-2  # for the difference between two; the finer is some ten times better than that
+
+
+class Finite:
+    """All three estimators share the quadratures, which are made as they are needed."""
+
+    def __init__(self, design: Design) -> None:
+        self.survey = Survey(design)
+        self._observed = cache(lambda resolution: Observed(self.survey, resolution))
+
+    def likelihood(self, *, integrated: bool) -> Moments:
+        """FIML, (4.9), or IOML, (4.18)."""
+
+        def solve(observed: Observed, _: Floats) -> Moments:
+            information = observed.integrated if integrated else observed.full
+            cov = observed.mean_interval * inverse(information)
+            return Moments(observed.mean_interval, np.zeros(len(cov)), cov, information)
+
+        return self._refined(solve)
+
+    def pseudo(self) -> Moments:
+        return self._refined(lambda observed, bias: Pseudo(observed).solve(bias))
+
+    def rough_bias(self) -> Floats:
+        """PFML's, from the first quadrature alone."""
+        observed = self._observed(_RESOLUTIONS[0])
+        _require(observed.lost)
+        return Pseudo(observed).solve(np.zeros(len(observed.full)), bias_only=True).bias
+
+    def _refined(self, solve: Callable[[Observed, Floats], Moments]) -> Moments:
+        last = solve(self._observed(_RESOLUTIONS[0]), np.zeros(len(self.survey.design.estimated)))
+        best = replace(last, error=math.inf)
+        for resolution in _RESOLUTIONS[1:]:
+            try:
+                observed = self._observed(resolution)
+            except TooFine:
+                if best.error < _ACCEPTED:
+                    break
+                raise
+            found = solve(observed, last.bias)
+            moved = found.bias - last.bias
+            changes = [relative(found.cov - last.cov, found.cov), math.sqrt(moved @ observed.spectrum.metric @ moved)]
+            best = replace(found, error=float(np.max([*changes, found.error, observed.lost])), bias_error=np.abs(moved))
+            if np.max(changes) < _GOAL:
+                break
+            last = found
+        _require(best.error)
+        return best
+
+
+def _require(error: float) -> None:
+    if not error < _ACCEPTED:
+        raise ModelError(
+            f"the effects of sampling do not settle at these values (the error may be {error:.0e}): the information "
+            "or a variance may be infinite, or the intervals so long that steps are all but independent; "
+            "estimate fewer parameters, or sample more often"
+        )
