@@ -15,7 +15,7 @@ from lamperti.runtime.effects.survey import Resolution, Survey, TooFine
 from lamperti.runtime.errors import ModelError
 
 _RESOLUTIONS = (Resolution(1e-7, 12, 7), Resolution(3e-9, 15, 9), Resolution(1e-10, 18, 11))
-_GOAL, _ACCEPTED = 1e-4, 1e-2  # for the difference between two; the finer is some ten times better than that
+_GOAL, _ACCEPTED = 1e-3, 1e-2  # for the difference between two; the finer is some thirty times better than that
 
 
 class Finite:
@@ -28,7 +28,7 @@ class Finite:
     def likelihood(self, *, integrated: bool) -> Moments:
         """FIML, (4.9), or IOML, (4.18)."""
 
-        def solve(observed: Observed, _: Floats) -> Moments:
+        def solve(observed: Observed) -> Moments:
             information = observed.integrated if integrated else observed.full
             cov = observed.mean_interval * inverse(information)
             return Moments(observed.mean_interval, np.zeros(len(cov)), cov, information)
@@ -36,16 +36,23 @@ class Finite:
         return self._refined(solve)
 
     def pseudo(self) -> Moments:
-        return self._refined(lambda observed, bias: Pseudo(observed).solve(bias))
+        search = None
+
+        def solve(observed: Observed) -> Moments:
+            nonlocal search
+            search = Pseudo(observed, search)
+            return search.solve()
+
+        return self._refined(solve)
 
     def rough_bias(self) -> Floats:
         """PFML's, from the first quadrature alone."""
         observed = self._observed(_RESOLUTIONS[0])
         _require(observed.lost)
-        return Pseudo(observed).solve(np.zeros(len(observed.full)), bias_only=True).bias
+        return Pseudo(observed).solve(bias_only=True).bias
 
-    def _refined(self, solve: Callable[[Observed, Floats], Moments]) -> Moments:
-        last = solve(self._observed(_RESOLUTIONS[0]), np.zeros(len(self.survey.design.estimated)))
+    def _refined(self, solve: Callable[[Observed], Moments]) -> Moments:
+        last = solve(self._observed(_RESOLUTIONS[0]))
         best = replace(last, error=math.inf)
         for resolution in _RESOLUTIONS[1:]:
             try:
@@ -54,7 +61,7 @@ class Finite:
                 if best.error < _ACCEPTED:
                     break
                 raise
-            found = solve(observed, last.bias)
+            found = solve(observed)
             moved = found.bias - last.bias
             changes = [relative(found.cov - last.cov, found.cov), math.sqrt(moved @ observed.spectrum.metric @ moved)]
             best = replace(found, error=float(np.max([*changes, found.error, observed.lost])), bias_error=np.abs(moved))

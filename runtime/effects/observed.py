@@ -28,10 +28,8 @@ class Observed:
 
         transitions = Transitions(design, design.theta, pairs, self.spectrum, self._intervals[0][0] * pairs.means.min())
         self.weights, slopes, self.full = np.zeros(len(base)), np.zeros((count, len(base))), np.zeros((count, count))
-        leeway = resolution.tolerance / (starts[pairs.start] * len(starts))
         for node, weight, share in zip(*self._intervals, strict=True):
-            possible = pairs.possible(node * pairs.means, share)
-            which, rows = transitions.rows(possible, node * pairs.means, np.minimum(leeway[possible] / share, 1e3))
+            which, rows = transitions.rows(node * pairs.means, *pairs.possible(node * pairs.means, share))
             mass = weight * base[which] * np.exp(rows[0])
             scores = np.where(mass > 0, rows[1:], 0)
             self.weights[which] += mass

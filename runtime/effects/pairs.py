@@ -26,6 +26,7 @@ class Pairs:
         resolution: Resolution,
     ) -> None:
         self.mesh = mesh = spectrum.mesh
+        self._tolerance = resolution.tolerance
         self._within, weights, _ = gauss_rule(resolution.points)
         u0 = mesh.spread(self._within).ravel()
         self.starts, self._located_starts = points_at(mesh.axis, u0), mesh.locate(u0)
@@ -34,7 +35,7 @@ class Pairs:
 
         y, u = mesh.running(np.exp(-spectrum.log_sigma[0])), mesh.spread(mesh.element.nodes).ravel()
         line = np.maximum.accumulate(y.ravel())
-        y0, self._nats = np.interp(u0, u, line)[:, None], 6 - math.log(resolution.tolerance)
+        y0, self._nats = np.interp(u0, u, line)[:, None], 8 - math.log(resolution.tolerance)
         ladder = _ladder(intervals[0], intervals[2], self._nats, resolution) * np.sqrt(self.means)[:, None]
         near = np.interp(np.hstack([y0 - ladder, y0 + ladder]), line, u)
         lowest, highest = near.min(axis=1, keepdims=True), near.max(axis=1, keepdims=True)
@@ -45,14 +46,16 @@ class Pairs:
         self.start: Integers = np.repeat(rows, len(weights))
         self.ends, self.end_weights = points_at(mesh.axis, u1), (widths * weights).ravel()
         self.end_element, self._end_rows = mesh.locate(u1)
-        self.distance = np.abs(self.at_ends(y) - self.at_starts(y)[self.start])
+        self.half_squares = (self.at_ends(y) - self.at_starts(y)[self.start]) ** 2 / 2  # of the steps in y
         tails = np.minimum(np.cumsum(self.start_weights), np.cumsum(self.start_weights[::-1])[::-1])
         self._rarity = -0.25 * (np.log(tails)[self.start] + np.interp(u1, u0, np.log(tails)))
 
-    def possible(self, durations: Floats, share: float) -> Integers:
-        """The pairs that steps of these durations, one for each start, can make often enough to count."""
-        spread = durations[self.start] if len(durations) > 1 else durations
-        return np.flatnonzero(self.distance**2 / (2 * spread) < np.maximum(self._nats + math.log(share) - self._rarity, 6))
+    def possible(self, durations: Floats, share: float) -> tuple[Integers, Floats]:
+        """The pairs that steps of these durations, one for each start, make often enough to count; and the error
+        that each one's log density may have."""
+        exponents = self.half_squares / (durations[self.start] if len(durations) > 1 else durations)
+        which = np.flatnonzero(exponents < np.maximum(self._nats + math.log(share) - self._rarity, 6))
+        return which, self._tolerance / share * np.exp(0.6 * exponents[which] + self._rarity[which])
 
     @property
     def start_element(self) -> Integers:
@@ -81,20 +84,20 @@ class Pairs:
         np.add.at(matrix, (np.arange(len(which))[:, None], self.mesh.unknowns[which]), rows)
         return matrix
 
-    @cached_property
-    def from_kernel(self) -> sparse.csr_array:
-        """Takes a function of the start and of the mesh's unknowns, flattened, to the pairs."""
-        columns = self.start[:, None] * self.mesh.size + self.mesh.unknowns[self.end_element]
-        return self._interpolation(columns, len(self.start_weights) * self.mesh.size)
+    def from_kernel(self, which: Integers, rows: Integers) -> sparse.csr_array:
+        """Takes rows over the mesh's unknowns, flattened, to these pairs' ends. `rows` says which row is whose."""
+        columns = rows[:, None] * self.mesh.size + self.mesh.unknowns[self.end_element[which]]
+        return _interpolation(self._end_rows[which], columns, (rows[-1] + 1) * self.mesh.size)
 
     @cached_property
     def _from_nodes(self) -> sparse.csr_array:
         nodes = np.arange(self.mesh.unknowns.size).reshape(self.mesh.unknowns.shape)
-        return self._interpolation(nodes[self.end_element], nodes.size)
+        return _interpolation(self._end_rows, nodes[self.end_element], nodes.size)
 
-    def _interpolation(self, columns: Integers, width: int) -> sparse.csr_array:
-        offsets = np.arange(len(columns) + 1) * columns.shape[1]
-        return sparse.csr_array((self._end_rows.ravel(), columns.ravel(), offsets), (len(columns), width))
+
+def _interpolation(weights: Floats, columns: Integers, width: int) -> sparse.csr_array:
+    offsets = np.arange(len(columns) + 1) * columns.shape[1]
+    return sparse.csr_array((weights.ravel(), columns.ravel(), offsets), (len(columns), width))
 
 
 def _ladder(nodes: Floats, shares: Floats, nats: float, resolution: Resolution) -> Floats:

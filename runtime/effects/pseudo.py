@@ -9,63 +9,76 @@ from lamperti.runtime.differences import differences
 from lamperti.runtime.effects.design import Moments, inverse
 from lamperti.runtime.effects.observed import Observed
 from lamperti.runtime.effects.spectrum import Spectrum
-from lamperti.runtime.effects.transitions import USELESS, Transitions
+from lamperti.runtime.effects.transitions import USELESS, Routes, Transitions
 from lamperti.runtime.errors import ModelError
 from lamperti.runtime.evaluation import unpack
 from lamperti.runtime.green.solver import Solution
 
 # Moves of the parameters are measured by `Spectrum.metric`.
-_DIFFERENCE, _STRIDE, _NEAR, _SETTLED = 3e-4, 0.7, 3e-3, 2e-6
-_MAX_STEPS, _MAX_FAR = 40, 600
+_STRIDE, _NEAR, _SETTLED, _DIFFERENCE = 0.7, 3e-3, 1e-6, 7e-5
+_MAX_STEPS = 60
+_FAR_COST, _FAR_BUDGET = 1e-5, 12_000  # the error that calls for Green's function, and how many of its densities
 
 
 @dataclass(frozen=True)
 class _Score:
-    """Of each pair, and the derivative of their mean. `doubt` is the share of its square that is out of reach."""
+    """The score of each pair, and the share of its square that is out of reach.
+
+    The derivative of its mean lacks what the `spectral` pairs add, which is costly.
+    """
 
     rows: Floats
+    doubt: float
     jacobian: Floats
-    doubt: float = 0.0
+    spectral: Integers
 
 
 class Pseudo:
-    def __init__(self, observed: Observed) -> None:
+    """`bias` and `jacobian` are those of the last search, from which one on a finer quadrature may start."""
+
+    def __init__(self, observed: Observed, coarser: "Pseudo | None" = None) -> None:
         self._observed, self._design = observed, observed.design
         self._duration = np.array([observed.design.assumed or observed.mean_interval])
-        self._chosen = list(self._design.estimated)
-        pairs, tolerance = observed.pairs, observed.resolution.tolerance
-        squares = pairs.distance**2 / self._duration
-        importance = observed.weights * (1 + squares) ** 2
+        self._chosen, self._tolerance = list(self._design.estimated), observed.resolution.tolerance
+        self.bias: Floats = np.zeros(len(self._chosen)) if coarser is None else coarser.bias
+        self.jacobian: Floats | None = None if coarser is None else coarser.jacobian
+        sizes = 1 + observed.pairs.half_squares / self._duration
+        importance = observed.weights * sizes**2
         importance /= importance.sum()
-        self._which = np.flatnonzero(importance > tolerance / len(importance))
-        self._weights = observed.weights[self._which]
+        order = np.argsort(importance)
+        self._which = np.sort(order[np.cumsum(importance[order]) > self._tolerance / 300])
         # An error in a log density counts for as much as it is of the density's exponent.
-        self._cost, self._sizes = importance[self._which], 1 + squares[self._which] / 2
+        self._weights, self._cost, self._sizes = (a[self._which] for a in (observed.weights, importance, sizes))
         self._far: tuple[Integers, Floats, Floats, Floats] | None = None
 
     @np.errstate(all="ignore")
-    def solve(self, start: Floats, *, bias_only: bool = False) -> Moments:
-        """From a guess at the bias. The result's error is what the pairs that are out of reach may cause."""
+    def solve(self, *, bias_only: bool = False) -> Moments:
+        """The result's error is what the pairs that are out of reach may cause."""
         truth = np.array(self._design.theta)
-        theta, step = truth.copy(), np.zeros(len(truth))
-        step[self._chosen] = start
+        theta, step, before = truth, np.zeros(len(truth)), np.inf
+        step[self._chosen] = self.bias
         for _ in range(_MAX_STEPS):
-            transitions = self._transitions(theta + step)
-            if transitions is None:
+            if (transitions := self._transitions(theta + step)) is None:
                 step /= 2
                 continue
-            theta, metric = theta + step, transitions.spectrum.metric
-            score = self._score(theta, transitions, final=self._far is not None)
-            move = _ascent(score.jacobian, score.rows @ self._weights, self._observed.full)
-            length = float(np.sqrt(move @ metric @ move))
-            step[self._chosen] = move * min(1, _STRIDE / length) if length else 0
-            bias = (theta + step - truth)[self._chosen]
+            theta = theta + step
+            score, metric = self._score(theta, transitions), transitions.spectrum.metric
+            mean = score.rows @ self._weights
+            move = None if self.jacobian is None else _ascent(self.jacobian, mean, self._observed.full)
+            length = np.inf if move is None else float(np.sqrt(move @ metric @ move))
+            last = self._far is not None and length < _SETTLED
+            if move is None or last or length > min(before / 8, 0.03) or not len(score.spectral):
+                self.jacobian = self._jacobian(theta, transitions, score, central=last)
+                move = _ascent(self.jacobian, mean, self._observed.full)
+                length = float(np.sqrt(move @ metric @ move))
+            step[self._chosen], before = move * _STRIDE / max(length, _STRIDE), length
+            self.bias = (theta + step - truth)[self._chosen]
             if bias_only and length < _NEAR and score.doubt < _NEAR:
-                return Moments(self._observed.mean_interval, bias, np.empty(0))
-            if self._far is not None and length < _SETTLED:
-                return self._sandwich(bias, score)
+                return Moments(self._observed.mean_interval, self.bias, np.empty(0))
+            if last:
+                return self._sandwich(score)
             if self._far is None and length < _NEAR:
-                self._far = self._solve_far(theta, transitions)
+                self._far, before = self._solve_far(theta, transitions), np.inf
         raise ModelError(
             "PFML has no limit inside the model's range at these values: with one interval for all, the likelihood "
             "rises towards a bound or without end; estimate fewer parameters, or use FIML or IOML"
@@ -79,10 +92,13 @@ class Pseudo:
             return None
         return Transitions(design, theta.tolist(), observed.pairs, spectrum, float(self._duration[0]))
 
-    def _score(self, theta: Floats, transitions: Transitions, *, final: bool) -> _Score:
+    def _routes(self, transitions: Transitions) -> Routes:
+        enough = np.minimum(self._tolerance * self._sizes / (self._cost * len(self._cost)), USELESS)
+        return transitions.routes(self._which, self._duration, enough)
+
+    def _score(self, theta: Floats, transitions: Transitions) -> _Score:
         chosen, weights = self._chosen, self._weights
-        enough = self._observed.resolution.tolerance * self._sizes / (self._cost * len(weights))
-        routes = transitions.routes(self._which, self._duration, enough)
+        routes = self._routes(transitions)
         rows, jacobian = np.zeros((len(chosen), len(weights))), np.zeros((len(chosen), len(chosen)))
         open_, errors = np.ones(len(weights), dtype=bool), routes.errors
         if self._far is not None:
@@ -94,26 +110,26 @@ class Pseudo:
             _, slopes, curvatures = unpack(transitions.formula(self._which[taken], self._duration, 2), len(theta))
             rows[:, taken] = slopes[chosen]
             jacobian += (curvatures @ weights[taken])[np.ix_(chosen, chosen)]
-        if len(taken := routes.spectral[open_[routes.spectral]]):
-            rows[:, taken] = routes.spectral_rows[1:, open_[routes.spectral]]
-            jacobian += self._by_differences(theta, transitions, taken, rows[:, taken], final=final)
-        return _Score(rows, (jacobian + jacobian.T) / 2, float(self._cost @ (errors >= USELESS)))
+        taken = routes.spectral[open_[routes.spectral]]
+        rows[:, taken] = routes.spectral_rows[1:, open_[routes.spectral]]
+        return _Score(rows, float(self._cost @ (errors >= USELESS)), jacobian, taken)
 
-    def _by_differences(self, theta: Floats, at: Transitions, taken: Integers, centre: Floats, *, final: bool) -> Floats:
-        """The spectrum's part of the Jacobian."""
-        moves, columns = self._moves(at), []
+    def _jacobian(self, theta: Floats, at: Transitions, score: _Score, *, central: bool) -> Floats:
+        """The spectrum's part comes from differences."""
+        jacobian, taken = score.jacobian, score.spectral
 
         def change(move: Floats) -> Floats:
             point = theta.copy()
             point[self._chosen] += move
-            moved = self._transitions(point) or at
-            rows = moved.spectral(self._which[taken], self._duration)[0][1:]
-            result: Floats = np.nan_to_num(rows - centre) @ self._weights[taken]
+            rows = (self._transitions(point) or at).spectral(self._which[taken], self._duration)[0]
+            result: Floats = np.nan_to_num(rows[1:] - score.rows[:, taken]) @ self._weights[taken]
             return result
 
-        for move in moves.T:
-            columns.append((change(move) - change(-move)) / 2 if final else change(move))
-        result: Floats = np.linalg.solve(moves.T, np.array(columns)).T
+        if len(taken):
+            moves = self._moves(at).T
+            changes = [(change(move) - change(-move)) / 2 if central else change(move) for move in moves]
+            jacobian = jacobian + np.linalg.solve(moves, np.array(changes))
+        result: Floats = (jacobian + jacobian.T) / 2
         return result
 
     def _moves(self, at: Transitions) -> Floats:
@@ -123,31 +139,30 @@ class Pseudo:
     def _solve_far(self, theta: Floats, at: Transitions) -> tuple[Integers, Floats, Floats, Floats]:
         """Long intervals make steps that lie far in the tails for the assumed one. Where neither the series nor the
         spectrum has them, Green's function gives their scores as linear functions of the parameters."""
-        design, tolerance = self._design, self._observed.resolution.tolerance
-        pairs, errors = self._observed.pairs, at.routes(self._which, self._duration, 0.0).errors
+        design, pairs, errors = self._design, self._observed.pairs, self._routes(at).errors
         costs = self._cost * np.where(errors < USELESS, errors / self._sizes, 1)
         costs *= pairs.starts.reached[pairs.start[self._which]] & pairs.ends.reached[self._which] & (errors > 1e-3)
-        order = np.argsort(costs)
-        far = order[np.cumsum(costs[order]) > 100 * tolerance][-_MAX_FAR:]
-        count = len(self._chosen)
+        order, count = np.argsort(costs), len(self._chosen)
+        far = order[np.cumsum(costs[order]) > _FAR_COST][-_FAR_BUDGET // (count**2 + count + 3) :]
         if not len(far):
             return far, theta, np.zeros((count, 0)), np.zeros((count, count, 0))
         steps, free = at.steps(self._which[far], self._duration), np.isin(np.arange(len(theta)), self._chosen)
         solution = Solution(design.compiled, theta.tolist(), steps.x0, steps.x1, steps.durations, split_up=False)
-        rows = differences(solution.at, theta.tolist(), solution.values, 2, 3 * self._moves(at), free)
+        rows = differences(solution.at, theta.tolist(), solution.values, 2, self._moves(at), free)
         good = np.isfinite(rows).all(axis=0) & (solution.errors < 1e-3)
         _, slopes, curvatures = unpack(rows[:, good], len(theta))
         return far[good], theta, slopes[free], curvatures[np.ix_(free, free)]
 
-    def _sandwich(self, bias: Floats, score: _Score) -> Moments:
+    def _sandwich(self, score: _Score) -> Moments:
         observed, start = self._observed, self._observed.pairs.start[self._which]
         weighted, count = score.rows * self._weights, len(observed.pairs.start_weights)
         totals = np.bincount(start, self._weights, count)
         given_start = np.array([np.bincount(start, row, count) for row in weighted]) / np.where(totals > 0, totals, 1)
         between = weighted @ observed.later(given_start)[:, self._which].T
-        bread = inverse(score.jacobian)
+        assert self.jacobian is not None
+        bread = inverse(self.jacobian)
         cov = observed.mean_interval * bread @ (weighted @ score.rows.T + between + between.T) @ bread
-        return Moments(observed.mean_interval, bias, cov, error=score.doubt)
+        return Moments(observed.mean_interval, self.bias, cov, error=score.doubt)
 
 
 def _ascent(jacobian: Floats, mean: Floats, information: Floats) -> Floats:

@@ -21,7 +21,7 @@ from lamperti.runtime.longrun.support import find_support
 from lamperti.runtime.stationary import StationaryLaw
 
 MAX_UNKNOWNS = 1500
-_SPREADS, _NATS = 4.0, 6.0  # of the shortest step, and of the stationary density, that an element may span
+_PER_SPREAD, _NATS = 4.0, 6.0  # nodes for a step's spread, and the fall in the log density across an element
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class Survey:
 
     def intervals(self, tolerance: float) -> tuple[Floats, Floats, Floats]:
         """A rule for the intervals over their mean: nodes, weights, and each one's share in the results."""
-        rule = self.design.shape.rule(tolerance / 10)
+        rule = self.design.shape.rule(3 * tolerance)
         nodes, weights = np.exp(rule.logs), np.exp(rule.log_weights)
         grown = weights * np.minimum(nodes, 100 * self.relaxation / self._means.min()) ** 2
         shares = np.maximum(weights, grown / grown.sum())
@@ -80,7 +80,7 @@ class Survey:
         shortest = self._shortest(slice(first, last + 1), share / tolerance, durations, shares)
         slope = _slopes(self._log_density[first : last + 1], u)
         for_density = np.max([np.abs(slope) / _NATS, np.abs(_slopes(slope, u)) ** 0.5 / 2, 1 / (3 + np.abs(u) / 2)], 0)
-        for_steps = np.fmax(pace / (_SPREADS * np.sqrt(shortest)), np.abs(_slopes(np.log(pace), u)) / 1.2)
+        for_steps = np.fmax(_PER_SPREAD / resolution.degree * pace / np.sqrt(shortest), np.abs(_slopes(np.log(pace), u)) / 1.2)
         between = (walls[0] <= u) & (u <= walls[1])
         counts = np.cumsum(np.append(0, _trapezoids(np.fmax(for_density, np.where(between, for_steps, 0)), u)))
         if not counts[-1] * resolution.degree < MAX_UNKNOWNS:

@@ -43,15 +43,15 @@ class Transitions:
         dt = durations[start] if len(durations) > 1 else float(durations[0])
         return Steps(self._pairs.starts.x[start], self._pairs.ends.x[which], dt)
 
-    def routes(self, which: Integers, durations: Floats, enough: Floats | float) -> Routes:
-        """The spectrum is not consulted if the formula's errors are all below `enough`."""
+    def routes(self, which: Integers, durations: Floats, enough: Floats) -> Routes:
+        """The spectrum is not consulted where the formula's error is below `enough`."""
         pairs, errors = self._pairs, np.zeros(len(which))
         if not self._compiled.closed:
             errors = series_errors(self._compiled, self._theta, self.steps(which, durations))
         errors[~(pairs.starts.reached[pairs.start[which]] & pairs.ends.reached[which])] = np.inf
-        doubtful, rows = np.flatnonzero(errors > 1e-12), np.empty((len(self._rows), 0))
+        doubtful, rows = np.flatnonzero(errors > enough), np.empty((len(self._rows), 0))
         better = np.zeros(len(which), dtype=bool)
-        if np.any(errors > enough):
+        if len(doubtful):
             rows, others = self.spectral(which[doubtful], durations)
             better[doubtful] = others < np.minimum(errors[doubtful], USELESS)
             errors[better], rows = others[better[doubtful]], rows[:, better[doubtful]]
@@ -62,7 +62,7 @@ class Transitions:
         steps = self.steps(which, durations)
         return steps.run(self._formula.program(equal_steps=steps.equal), self._theta, order)
 
-    def rows(self, which: Integers, durations: Floats, enough: Floats | float) -> tuple[Integers, Floats]:
+    def rows(self, durations: Floats, which: Integers, enough: Floats) -> tuple[Integers, Floats]:
         """For those pairs whose density is within reach; that of the others is too small to count."""
         routes = self.routes(which, durations, enough)
         taken, others = which[routes.formula], which[routes.spectral]
@@ -73,36 +73,37 @@ class Transitions:
     def spectral(self, which: Integers, durations: Floats) -> tuple[Floats, Floats]:
         """Rows, and the estimated errors of their log densities."""
         pairs, rates = self._pairs, self.spectrum.rates
-        count = int(rates.searchsorted(_DECAYED / durations.min()))
-        count = min(count + 2, self._modes[0].shape[-1])
-        functions, turned, shifted, first, first_turned = (array[..., :count] for array in self._modes)
-        decay = np.exp(-durations[:, None] * rates[:count])
-        kernel = (first * decay) @ functions.T
-        slopes = (first_turned * decay) @ functions.T + (first * decay) @ turned.mT
-        slopes -= (first * decay * durations[:, None]) @ shifted.mT
-        stacked = np.concatenate([kernel[None], slopes]).reshape(len(self._rows), -1)
-        values = (pairs.from_kernel @ stacked.T)[which].T
-        rows = np.vstack([np.log(values[0]), values[1:] / values[0]]) + self._log_density[:, which]
-        return rows, np.where(values[0] > 0, self._errors(kernel, which, values[0]), np.inf)
+        fresh = np.diff(pairs.start[which], prepend=-1) > 0
+        starts, rows = pairs.start[which[fresh]], np.cumsum(fresh) - 1
+        times = (durations[starts] if len(durations) > 1 else durations)[:, None]
+        count = min(int(rates.searchsorted(_DECAYED / times.min())) + 2, self._modes[0].shape[-1])
+        functions, turned = (array[..., :count] for array in self._modes[:2])
+        first, first_turned, first_shifted = (array[..., starts, :count] for array in self._modes[2:])
+        decay = np.exp(-times * rates[:count])
+        kernels = np.concatenate([first[None], first_turned - times * first_shifted]) * decay @ functions.T
+        kernels[1:] += (first * decay) @ turned.mT
+        values = (pairs.from_kernel(which, rows) @ kernels.reshape(len(kernels), -1).T).T
+        errors = self._errors(kernels[0], starts, rows, pairs.end_element[which], values[0])
+        values[1:] /= values[0]
+        values[0] = np.log(values[0])
+        return values + self._log_density[:, which], errors
 
-    def _errors(self, kernel: Floats, which: Integers, values: Floats) -> Floats:
-        """From the last coefficients of the kernel's polynomials, about the start and about the end."""
+    def _errors(self, kernel: Floats, starts: Integers, rows: Integers, elements: Integers, values: Floats) -> Floats:
+        """From rounding, and from the last coefficients of the kernel's polynomials at the start and at the end."""
         pairs, mesh = self._pairs, self._pairs.mesh
-        pieces, starts = kernel[:, mesh.unknowns], np.arange(len(kernel))
+        pieces, own = kernel[:, mesh.unknowns], (np.arange(len(starts)), pairs.start_element[starts])
         rough = np.abs(pieces @ mesh.element.to_series[-2:].T) @ [0.05, 0.3]
-        at_start = rough[starts, pairs.start_element] / np.abs(pieces[starts, pairs.start_element]).max(axis=1)
+        at_start = rough[own] / np.abs(pieces[own]).max(axis=1)
         noise = self.spectrum.masses[mesh.unknowns] ** -0.5
-        start = pairs.start[which]
-        at_end = _ROUNDING * pairs.at_starts(noise)[start] * noise.max(axis=1)[pairs.end_element[which]]
-        result: Floats = at_start[start] + (rough[start, pairs.end_element[which]] + np.abs(at_end)) / values
-        return result
+        rough += _ROUNDING * np.abs(pairs.at_starts(noise))[starts, None] * noise.max(axis=1)
+        return np.where(values > 0, at_start[rows] + rough[rows, elements] / values, np.inf)
 
     @cached_property
     def _modes(self) -> tuple[Floats, ...]:
-        """Those of `Spectrum.modes`, and the first two at the starts."""
+        """The first two of `Spectrum.modes`, and then all three at the starts."""
         count = int(self.spectrum.rates.searchsorted(_DECAYED / self._shortest)) + 2
-        functions, turned, shifted = self.spectrum.modes(min(count, self._pairs.mesh.size))
-        return functions, turned, shifted, self._pairs.to_starts @ functions, self._pairs.to_starts @ turned
+        modes = self.spectrum.modes(min(count, self._pairs.mesh.size))
+        return *modes[:2], *(self._pairs.to_starts @ array for array in modes)
 
     @cached_property
     def _log_density(self) -> Floats:
