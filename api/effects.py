@@ -114,8 +114,7 @@ class Scheme:
 
     @cached_property
     def design(self) -> Design:
-        mean = self.law.mean_at if self.law.depends_on_state else self.law.mean
-        return Design(load(self.spec, DEFAULT), self.theta, self.estimated, self.law.atoms, mean, self.assumed)
+        return Design(load(self.spec, DEFAULT), self.theta, self.estimated, self.law, self.assumed)
 
     @cached_property
     def finite(self) -> Finite:

@@ -1,7 +1,7 @@
 """The question that both routes answer, and their answer."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -13,20 +13,30 @@ from lamperti.runtime.intervals import Atoms
 _CONDITION = 1e13
 
 
+class Intervals(Protocol):
+    """A law of the intervals, as `lamperti.sampling` has them."""
+
+    depends_on_state: bool
+
+    @property
+    def atoms(self) -> Atoms: ...
+    def mean_at(self, x: Any) -> Any: ...
+    def scaled(self, mean: float) -> "Intervals": ...
+    def moment(self, k: float) -> float: ...
+    def constant(self, n: int, *powers: int) -> float: ...
+
+
 @dataclass(frozen=True)
 class Design:
-    """An interval that starts at x is mean(x) times a draw from `shape`; `mean` is a number if x plays no part."""
-
     compiled: Compiled
     theta: tuple[float, ...]
     estimated: tuple[int, ...]
-    shape: Atoms
-    mean: float | Callable[[Floats], Floats]
+    law: Intervals
     assumed: float | None = None  # the interval that PFML takes for all, if not the mean one
 
     def mean_at(self, x: Floats) -> Floats:
-        """Of length 1 if it is the same everywhere."""
-        return self.mean(x) if callable(self.mean) else np.array([self.mean])
+        """The mean interval from each state; of length 1 if it is the same everywhere."""
+        return np.atleast_1d(self.law.mean_at(x if self.law.depends_on_state else 0.0))
 
 
 @dataclass(frozen=True)

@@ -36,6 +36,8 @@ class Finite:
         return self._refined(solve)
 
     def pseudo(self) -> Moments:
+        if self._is_likelihood():
+            return replace(self.likelihood(integrated=False), information=None)
         search = None
 
         def solve(observed: Observed) -> Moments:
@@ -47,9 +49,25 @@ class Finite:
 
     def rough_bias(self) -> Floats:
         """PFML's, from the first quadrature alone."""
+        if self._is_likelihood():
+            return np.zeros(len(self.survey.design.estimated))
         observed = self._observed(_RESOLUTIONS[0])
         _require(observed.lost)
         return Pseudo(observed).solve(bias_only=True).bias
+
+    def _is_likelihood(self) -> bool:
+        """Whether PFML is FIML, as all intervals are the assumed one. If not, its sandwich must be within reach."""
+        design = self.survey.design
+        if not design.law.depends_on_state and np.ptp(design.law.atoms.logs) < 1e-12:
+            mean = design.law.mean_at(0.0)
+            if math.isclose(design.assumed or mean, mean, rel_tol=1e-12):
+                return True
+        if self.survey.moves_a_kink():
+            raise ModelError(
+                "PFML's effects are not computed if an estimated parameter moves a kink of the formulas; "
+                "leave that parameter out of those that are estimated"
+            )
+        return False
 
     def _refined(self, solve: Callable[[Observed], Moments]) -> Moments:
         last = solve(self._observed(_RESOLUTIONS[0]))

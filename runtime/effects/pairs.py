@@ -105,6 +105,6 @@ def _ladder(nodes: Floats, shares: Floats, nats: float, resolution: Resolution) 
     farthest = np.sqrt(2 * nodes * np.maximum(nats + np.log(shares), 6)).max()
     logs = np.linspace(math.log(1.5 * math.sqrt(nodes[0])), math.log(farthest), 400)
     squares = np.exp(2 * logs[:, None]) / nodes
-    importance = np.minimum(np.where(squares > 1, np.exp((2 - squares) / 6), 0) @ shares, 1)
+    importance = np.minimum(np.where(squares > 0.4, np.exp((2 - squares) / 6), 0) @ shares, 1)
     counts = np.cumsum(importance ** (0.7 / resolution.points) + 0.05) * (logs[1] - logs[0]) / 0.6
     return np.exp(np.interp(np.linspace(counts[0], counts[-1], math.ceil(counts[-1]) + 1), counts, logs))

@@ -15,7 +15,7 @@ from lamperti.runtime.evaluation import unpack
 from lamperti.runtime.green.solver import Solution
 
 # Moves of the parameters are measured by `Spectrum.metric`.
-_STRIDE, _NEAR, _SETTLED, _DIFFERENCE = 0.7, 3e-3, 1e-6, 7e-5
+_STRIDE, _FAR_OFF, _NEAR, _SETTLED, _DIFFERENCE = 0.5, 0.03, 3e-3, 1e-6, 7e-5
 _MAX_STEPS = 60
 _FAR_COST, _FAR_BUDGET = 1e-5, 12_000  # the error that calls for Green's function, and how many of its densities
 
@@ -27,6 +27,7 @@ class _Score:
     The derivative of its mean lacks what the `spectral` pairs add, which is costly.
     """
 
+    values: Floats  # the log densities, NaN where out of reach
     rows: Floats
     doubt: float
     jacobian: Floats
@@ -56,18 +57,19 @@ class Pseudo:
         """The result's error is what the pairs that are out of reach may cause."""
         truth = np.array(self._design.theta)
         theta, step, before = truth, np.zeros(len(truth)), np.inf
-        step[self._chosen] = self.bias
+        step[self._chosen], values = self.bias, np.full(len(self._weights), np.nan)
         for _ in range(_MAX_STEPS):
-            if (transitions := self._transitions(theta + step)) is None:
-                step /= 2
+            transitions = self._transitions(theta + step)
+            score = None if transitions is None else self._score(theta + step, transitions)
+            if transitions is None or score is None or (before > _FAR_OFF and self._is_worse(score.values, values)):
+                step /= 3
                 continue
-            theta = theta + step
-            score, metric = self._score(theta, transitions), transitions.spectrum.metric
+            theta, values, metric = theta + step, score.values, transitions.spectrum.metric
             mean = score.rows @ self._weights
             move = None if self.jacobian is None else _ascent(self.jacobian, mean, self._observed.full)
             length = np.inf if move is None else float(np.sqrt(move @ metric @ move))
             last = self._far is not None and length < _SETTLED
-            if move is None or last or length > min(before / 8, 0.03) or not len(score.spectral):
+            if move is None or last or length > min(before / 8, _FAR_OFF) or not len(score.spectral):
                 self.jacobian = self._jacobian(theta, transitions, score, central=last)
                 move = _ascent(self.jacobian, mean, self._observed.full)
                 length = float(np.sqrt(move @ metric @ move))
@@ -75,7 +77,7 @@ class Pseudo:
             self.bias = (theta + step - truth)[self._chosen]
             if bias_only and length < _NEAR and score.doubt < _NEAR:
                 return Moments(self._observed.mean_interval, self.bias, np.empty(0))
-            if last:
+            if last and np.all(np.linalg.eigvals(inverse(self._observed.full) @ self.jacobian).real < 0):
                 return self._sandwich(score)
             if self._far is None and length < _NEAR:
                 self._far, before = self._solve_far(theta, transitions), np.inf
@@ -83,6 +85,11 @@ class Pseudo:
             "PFML has no limit inside the model's range at these values: with one interval for all, the likelihood "
             "rises towards a bound or without end; estimate fewer parameters, or use FIML or IOML"
         )
+
+    def _is_worse(self, values: Floats, before: Floats) -> bool:
+        """A pair that has gone out of reach has lost some nats at least."""
+        gains = np.where(np.isnan(before), 0, np.nan_to_num(values - before, nan=-3.0))
+        return self._far is None and float(gains @ self._weights) < -1e-6
 
     def _transitions(self, theta: Floats) -> Transitions | None:
         """None outside the model's range."""
@@ -100,19 +107,21 @@ class Pseudo:
         chosen, weights = self._chosen, self._weights
         routes = self._routes(transitions)
         rows, jacobian = np.zeros((len(chosen), len(weights))), np.zeros((len(chosen), len(chosen)))
-        open_, errors = np.ones(len(weights), dtype=bool), routes.errors
+        open_, errors, values = np.ones(len(weights), dtype=bool), routes.errors, np.full(len(weights), np.nan)
         if self._far is not None:
             far, centre, slopes, curvatures = self._far
             rows[:, far] = slopes + (theta - centre)[chosen] @ curvatures
             jacobian += curvatures @ weights[far]
             open_[far], errors[far] = False, 0
         if len(taken := routes.formula[open_[routes.formula]]):
-            _, slopes, curvatures = unpack(transitions.formula(self._which[taken], self._duration, 2), len(theta))
+            logs, slopes, curvatures = unpack(transitions.formula(self._which[taken], self._duration, 2), len(theta))
+            values[taken] = logs + self._observed.pairs.ends.log_jacobian[self._which[taken]]
             rows[:, taken] = slopes[chosen]
             jacobian += (curvatures @ weights[taken])[np.ix_(chosen, chosen)]
         taken = routes.spectral[open_[routes.spectral]]
+        values[routes.spectral] = routes.spectral_rows[0]
         rows[:, taken] = routes.spectral_rows[1:, open_[routes.spectral]]
-        return _Score(rows, float(self._cost @ (errors >= USELESS)), jacobian, taken)
+        return _Score(values, rows, float(self._cost @ (errors >= USELESS)), jacobian, taken)
 
     def _jacobian(self, theta: Floats, at: Transitions, score: _Score, *, central: bool) -> Floats:
         """The spectrum's part comes from differences."""
@@ -155,9 +164,8 @@ class Pseudo:
 
     def _sandwich(self, score: _Score) -> Moments:
         observed, start = self._observed, self._observed.pairs.start[self._which]
-        weighted, count = score.rows * self._weights, len(observed.pairs.start_weights)
-        totals = np.bincount(start, self._weights, count)
-        given_start = np.array([np.bincount(start, row, count) for row in weighted]) / np.where(totals > 0, totals, 1)
+        weighted, totals = score.rows * self._weights, observed.starts
+        given_start = np.array([np.bincount(start, row, len(totals)) for row in weighted]) / np.maximum(totals, 1e-300)
         between = weighted @ observed.later(given_start)[:, self._which].T
         assert self.jacobian is not None
         bread = inverse(self.jacobian)

@@ -5,13 +5,13 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
 from lamperti.runtime.arrays import Floats, Integers
 from lamperti.runtime.compiled import Compiled
-from lamperti.runtime.effects.design import inverse
+from lamperti.runtime.effects.design import Intervals, inverse
 from lamperti.runtime.effects.means import REMEDY, Products, logs_and_signs
 from lamperti.runtime.errors import ModelError
 from lamperti.runtime.graph import Tape, Value
@@ -19,14 +19,6 @@ from lamperti.runtime.longrun.formulas import Process
 from lamperti.runtime.longrun.support import Support, find_support
 
 _TABLES = ("information", "forward", "backward", "jacobian", "square")
-
-
-class Shape(Protocol):
-    """A law of the intervals. Only its shape counts here."""
-
-    def scaled(self, mean: float) -> "Shape": ...
-    def moment(self, k: float) -> float: ...
-    def constant(self, n: int, *powers: int) -> float: ...
 
 
 @dataclass(frozen=True)
@@ -47,7 +39,7 @@ class Expansion:
         self._of_law = lru_cache(maxsize=64)(self._law_factors)
 
     @np.errstate(all="ignore")
-    def __call__(self, params: Sequence[float], law: Shape, assumed: float = 1.0) -> Coefficients:
+    def __call__(self, params: Sequence[float], law: Intervals, assumed: float = 1.0) -> Coefficients:
         """`params` follows PARAMETERS. `assumed` is PFML's interval over the mean one, if the module allows for it."""
         if not self._namespace["ENTRIES"]:
             inverse(np.zeros((1, 1)))
@@ -126,7 +118,7 @@ class Expansion:
             result[k] = -result[0] @ (series[k:0:-1] @ result[:k]).sum(axis=0)
         return result
 
-    def _law_factors(self, unit: Shape, assumed: float) -> Floats:
+    def _law_factors(self, unit: Intervals, assumed: float) -> Floats:
         """Each term's coefficient, times what the law of the intervals gives it."""
         moments = [assumed if k == "assumed" else unit.moment(k) for k in self._namespace["MOMENT_COLUMNS"]]
         mixed, columns = [], self._namespace["POSTERIOR_COLUMNS"]

@@ -21,6 +21,8 @@ from lamperti.runtime.longrun.support import find_support
 from lamperti.runtime.stationary import StationaryLaw
 
 MAX_UNKNOWNS = 1500
+_FLOOR = 1e-7  # of an interval over the mean
+_AROUND = np.geomspace(1e-9, 0.05, 40)  # a kink, where the mesh is graded
 _PER_SPREAD, _NATS = 4.0, 6.0  # nodes for a step's spread, and the fall in the log density across an element
 
 
@@ -40,9 +42,14 @@ class Survey:
         self._support = find_support(self.process)
         self.law = StationaryLaw(self._support)
         grid, formulas = self.law.grid(), self.law.formulas
-        self.axis, self._u = grid.axis, (grid.edges[:-1, None] + grid.half_widths[:, None] * (1 + panels.NODES)).ravel()
-        self._points, self._log_density = points_at(self.axis, self._u), grid.log_density.ravel() - grid.log_mass
-        self._weights = grid.weights.ravel()
+        self.axis, self._kinks = grid.axis, grid.axis.coordinate(np.array(self._support.rough))[0]
+        self._kinks[np.abs(self._kinks) < 1e-8] = 0  # where there is an edge already
+        nodes = (grid.edges[:-1, None] + grid.half_widths[:, None] * (1 + panels.NODES)).ravel()
+        extra = (self._kinks[:, None] + np.append(-_AROUND, _AROUND)).ravel()
+        order = np.argsort(np.append(nodes, extra), kind="stable")
+        self._u, self._weights = np.append(nodes, extra)[order], np.append(grid.weights, 0 * extra)[order]
+        self._points = points_at(self.axis, self._u)
+        self._log_density = np.append(grid.log_density, np.nan * extra)[order]
         chosen = [formulas.parameters[j] for j in design.estimated]
         responses = [slope / formulas.sigma for f in (formulas.mu, formulas.sigma) for slope in gradient(f, chosen)]
         sigma, *rows = self.process.at(self._points.x, formulas.sigma, *responses)
@@ -53,18 +60,35 @@ class Survey:
         quartiles = np.cumsum(self._weights).searchsorted([0.25, 0.75])
         self.relaxation = float(strides[quartiles[0] : quartiles[1]].sum() ** 2)  # the time to cross the law's bulk
         self._means = design.mean_at(self._points.x[quartiles])
+        self.floor = min(max(_FLOOR, _FLOOR**2 * self.relaxation / self._means.min()), 1e-2)
 
     def intervals(self, tolerance: float) -> tuple[Floats, Floats, Floats]:
-        """A rule for the intervals over their mean: nodes, weights, and each one's share in the results."""
-        rule = self.design.shape.rule(3 * tolerance)
-        nodes, weights = np.exp(rule.logs), np.exp(rule.log_weights)
+        """A rule for the intervals over their mean, from `floor` up: nodes, weights, and their shares in the results."""
+        rule = self.design.law.atoms.rule(3 * tolerance)
+        nodes, which = np.unique(np.maximum(np.exp(rule.logs), self.floor), return_inverse=True)
+        weights = np.bincount(which, np.exp(rule.log_weights)).astype(float)
         grown = weights * np.minimum(nodes, 100 * self.relaxation / self._means.min()) ** 2
         shares = np.maximum(weights, grown / grown.sum())
         kept = shares > tolerance / 1e3
         return nodes[kept], weights[kept], shares[kept]
 
+    def moves_a_kink(self) -> bool:
+        """Whether an estimated parameter does."""
+        theta = np.array(self.design.theta)
+        for j in self.design.estimated if self._support.rough else ():
+            moved = theta + (np.arange(len(theta)) == j) * 1e-6 * (abs(theta[j]) or 1)
+            kinks = find_support(Process(self.law.formulas, tuple(moved))).rough
+            if len(kinks) != len(self._kinks) or not np.allclose(kinks, self._support.rough, rtol=1e-12, atol=0):
+                return True
+        return False
+
     @np.errstate(all="ignore")
     def mesh(self, resolution: Resolution) -> Mesh:
+        if self._means.min() < _FLOOR**2 * self.relaxation:
+            raise ModelError(
+                f"a mean interval of {self._means.min():g} is too short for this model: a step would be lost in the "
+                "rounding of x; check the unit of time"
+            )
         tolerance, u = resolution.tolerance, self._u
         nodes, _, shares = self.intervals(tolerance)
         durations = nodes * self._means.min()
@@ -85,8 +109,7 @@ class Survey:
         counts = np.cumsum(np.append(0, _trapezoids(np.fmax(for_density, np.where(between, for_steps, 0)), u)))
         if not counts[-1] * resolution.degree < MAX_UNKNOWNS:
             raise TooFine
-        rough = self.axis.coordinate(np.array(self._support.rough))[0]
-        fixed = np.unique([u[0], *walls, 0.0, *rough[(u[0] < rough) & (rough < u[-1])], u[-1]])
+        fixed = np.unique([u[0], *walls, 0.0, *self._kinks.clip(u[0], u[-1]), u[-1]])
         parts = [
             np.interp(np.linspace(a, b, math.ceil(b - a) + 1)[1:-1], counts, u)
             for a, b in pairwise(np.interp(fixed, u, counts))
@@ -115,6 +138,9 @@ class Survey:
         states = np.repeat(x, len(times))
         errors = series_errors(self.design.compiled, self.design.theta, Steps(states, states, np.tile(times, len(x))))
         errors = np.where(reached[:, None], np.fmin(errors.reshape(len(x), -1), 1), 1)
+        if len(self._kinks):  # few steps start near one
+            away = np.abs(self._u[part, None] - self._kinks).min(axis=1) * self._pace[part]
+            errors *= np.minimum(3 * (away[:, None] + np.sqrt(times)) / math.sqrt(self.relaxation), 1)
         matters = errors * np.minimum(importance[:, None] * below, importance.max()) > 1
         return np.where(matters.any(axis=1), times[matters.argmax(axis=1)], np.inf)
 

@@ -12,7 +12,7 @@ from lamperti.runtime.effects.design import Design
 from lamperti.runtime.effects.pairs import Pairs
 from lamperti.runtime.effects.spectrum import Spectrum
 
-_DECAYED = 36.0  # a rate times a duration, past which a mode is gone
+DECAYED = 36.0  # a rate times a duration, past which a mode is gone
 _ROUNDING = 3e-14  # in a sum over the orthonormal modes
 USELESS = 0.2  # an error in a log density
 
@@ -76,7 +76,7 @@ class Transitions:
         fresh = np.diff(pairs.start[which], prepend=-1) > 0
         starts, rows = pairs.start[which[fresh]], np.cumsum(fresh) - 1
         times = (durations[starts] if len(durations) > 1 else durations)[:, None]
-        count = min(int(rates.searchsorted(_DECAYED / times.min())) + 2, self._modes[0].shape[-1])
+        count = min(int(rates.searchsorted(DECAYED / times.min())) + 2, self._modes[0].shape[-1])
         functions, turned = (array[..., :count] for array in self._modes[:2])
         first, first_turned, first_shifted = (array[..., starts, :count] for array in self._modes[2:])
         decay = np.exp(-times * rates[:count])
@@ -101,7 +101,7 @@ class Transitions:
     @cached_property
     def _modes(self) -> tuple[Floats, ...]:
         """The first two of `Spectrum.modes`, and then all three at the starts."""
-        count = int(self.spectrum.rates.searchsorted(_DECAYED / self._shortest)) + 2
+        count = int(self.spectrum.rates.searchsorted(DECAYED / self._shortest)) + 2
         modes = self.spectrum.modes(min(count, self._pairs.mesh.size))
         return *modes[:2], *(self._pairs.to_starts @ array for array in modes)
 
