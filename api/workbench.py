@@ -1,1 +1,0 @@
-from lamperti.symbolic.workbench import Workbench

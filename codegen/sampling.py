@@ -8,7 +8,6 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import sympy as sp
 
-from lamperti.codegen.module import write_module
 from lamperti.codegen.printer import print_function
 from lamperti.symbolic.algebra.ring import Element, Monomial
 from lamperti.symbolic.diffusion import Diffusion, read_diffusion
@@ -22,29 +21,28 @@ from lamperti.symbolic.theory.process import process_of
 _ASSUMED = sp.Dummy("omega")
 _KINDS = ("STATE", "CONSTANT", "MOMENT", "POSTERIOR", "BIAS")
 
-_ENDING = '''\
+_ENDING = """\
 # Aït-Sahalia and Mykland's series. A row of TERMS holds a row's number in each table before it, and a coefficient.
 # ENTRIES says to which entry and power of the mean interval it adds; the others hold the exponents of its factors.
 {tables}
 
 # effects(params, law) gives the coefficients of the powers of the mean interval: arrays bias, cov and information.
 effects = Expansion(globals())
-'''
+"""
 
 
-def write_series_module(
+def add_series(
+    module: str,
     drift: str,
     diffusion: str,
     domain: Interval | None,
-    bounds: Mapping[str, Interval],
-    density: tuple[str, int],
     estimator: str,
     estimated: Sequence[int],
     order: int,
     *,
-    any_interval: bool = False,
+    any_interval: bool,
 ) -> str:
-    """The module of a density, with the series after it. With `any_interval`, PFML need not assume the mean one."""
+    """A module of this model, with the series after it. With `any_interval`, PFML need not assume the mean one."""
     model = read_diffusion(drift, diffusion, domain)
     process = process_of(model)
     scores = Scores(process, tuple(process.parameters[j] for j in estimated), order, "all")
@@ -73,7 +71,7 @@ def write_series_module(
     functions = sorted(set().union(*(names for _, names in printed)))
     imports = ["from lamperti.runtime.effects.series import Expansion\n"]
     imports += [f"from lamperti.runtime.maths import {', '.join(functions)}\n"] if functions else []
-    header, start, rest = write_module(drift, diffusion, domain, bounds, *density).partition("from lamperti.")
+    header, start, rest = module.partition("from lamperti.")
     series = "\n\n\n".join([*(text for text, _ in printed), _ENDING.format(tables="\n".join(lines))])
     return "".join([header, *imports, start, rest, "\n\n", series])
 
@@ -116,7 +114,7 @@ def _function(model: Diffusion, name: str, summary: str, formulas: list[sp.Expr]
 def _tables(entries: Mapping[tuple[str, int, int, int], Element], groups: list[list[int]]) -> list[str]:
     kind_of = {atom: kind for kind, group in enumerate(groups) for atom in group}
     seen: list[dict[Monomial, int]] = [{} for _ in groups]
-    terms = []
+    terms: list[list[float]] = []
     for number, element in enumerate(entries.values()):
         for powers, coefficient in element.terms():
             parts: list[list[tuple[int, int]]] = [[] for _ in groups]
@@ -125,7 +123,7 @@ def _tables(entries: Mapping[tuple[str, int, int, int], Element], groups: list[l
                     parts[kind_of[pair[0]]].append(pair)
             rows = [known.setdefault(tuple(part), len(known)) for known, part in zip(seen, parts, strict=True)]
             terms.append([number, *rows, int(coefficient.p) / int(coefficient.q)])
-    exponents = [
+    exponents: list[list[list[float]]] = [
         [[row, *(dict(powers).get(atom, 0) for atom in group)] for powers, row in known.items()]
         for known, group in zip(seen, groups, strict=True)
     ]

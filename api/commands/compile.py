@@ -3,6 +3,7 @@
 examples:
   lamperti compile spec.toml -o mymodel.py
   lamperti compile cir --method exact -o mymodel.py
+  lamperti compile ckls --series pfml --series-order 3 --estimate kappa,sigma -o mymodel.py
 """
 
 from argparse import ArgumentParser, Namespace
@@ -16,11 +17,20 @@ from lamperti.runtime.cache import write_whole
 def add_options(parser: ArgumentParser) -> None:
     add_model(parser, "model")
     add_method(parser, "hermite")
+    parser.add_argument(
+        "--series",
+        type=str.lower,
+        metavar="ESTIMATOR",
+        help="add the series of the bias and variance of fiml, ioml or pfml in the mean interval",
+    )
+    parser.add_argument("--series-order", type=int, metavar="K", help="its last power (default: 2)")
+    parser.add_argument("--estimate", metavar="NAME,...", help="its estimated parameters (default: all)")
+    parser.add_argument("--any-interval", action="store_true", help="let PFML assume another interval than the mean")
     parser.add_argument("-o", "--output", metavar="FILE", help="the module to write (default: standard output)")
 
 
 def run(options: Namespace) -> int:
-    source = chosen_model(options).source(options.method, options.order)
+    source = _source(options)
     if options.output is None:
         print(source, end="")
         return 0
@@ -33,3 +43,17 @@ def run(options: Namespace) -> int:
         )
     write_whole(path, source.encode())
     return 0
+
+
+def _source(options: Namespace) -> str:
+    model = chosen_model(options)
+    density = model.source(options.method, options.order)
+    if options.series is None:
+        if options.series_order is not None or options.estimate or options.any_interval:
+            raise lp.ModelError("--series-order, --estimate and --any-interval describe a series; add --series")
+        return density
+    from lamperti.effects import series_source
+
+    estimate = options.estimate and [name.strip() for name in options.estimate.split(",")]
+    order = 2 if options.series_order is None else options.series_order
+    return series_source(model, density, options.series, estimate, order, any_interval=options.any_interval)

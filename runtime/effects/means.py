@@ -32,7 +32,7 @@ class Products:
 
     def __init__(self, support: Support, factors: Sequence[Value], exponents: Floats) -> None:
         law, self._process, self._factors = StationaryLaw(support), support.process, factors
-        one = law.formulas.x ** 0
+        one = law.formulas.x**0
         extremes = [
             math.prod((f ** int(n) for f, n in zip(factors, exponents[k], strict=True)), start=one)
             for k in self._extremes(find_axis(support), exponents)

@@ -99,7 +99,8 @@ class Mesh:
     def unknowns(self) -> Integers:
         """Which of them stands at each node."""
         first = (np.arange(len(self.widths)) - self.walls[0]) * self.element.degree
-        return np.clip(first[:, None] + np.arange(self.element.degree + 1), 0, self.size - 1)
+        result: Integers = np.clip(first[:, None] + np.arange(self.element.degree + 1), 0, self.size - 1)
+        return result
 
     def gathered(self, values: Sequence[Floats] | Floats) -> Floats:
         """For each function, the sum over the nodes of each unknown."""

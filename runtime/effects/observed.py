@@ -5,14 +5,14 @@ from functools import cached_property
 import numpy as np
 
 from lamperti.runtime.arrays import Floats
+from lamperti.runtime.derivatives import gradient
 from lamperti.runtime.effects.pairs import Pairs
 from lamperti.runtime.effects.spectrum import Spectrum
 from lamperti.runtime.effects.survey import Resolution, Survey
-from lamperti.runtime.derivatives import gradient
-from lamperti.runtime.longrun.formulas import Process
-from lamperti.runtime.intervals import Atoms
-from lamperti.runtime.posterior import Posterior
 from lamperti.runtime.effects.transitions import DECAYED, Transitions
+from lamperti.runtime.intervals import Atoms
+from lamperti.runtime.longrun.formulas import Process
+from lamperti.runtime.posterior import Posterior
 
 
 class Observed:
@@ -29,7 +29,9 @@ class Observed:
         self.pairs = pairs = Pairs(self.spectrum, design.mean_at, self._intervals, resolution)
         starts = pairs.start_weights * (pairs.to_starts @ self._tilt if design.law.depends_on_state else 1)
         starts = starts.clip(0) / starts.sum()
-        self.mean_interval = float((starts * pairs.means).sum()) if design.law.depends_on_state else float(pairs.means[0])
+        self.mean_interval = (
+            float((starts * pairs.means).sum()) if design.law.depends_on_state else float(pairs.means[0])
+        )
         base, count = starts[pairs.start] * pairs.end_weights, len(design.estimated)
 
         transitions = Transitions(design, design.theta, pairs, self.spectrum, self._intervals[0][0] * pairs.means.min())
@@ -53,12 +55,16 @@ class Observed:
         At that scale only Theorem 3's leading term is left, so that gives the difference.
         """
         (nodes, weights, _), formulas = self._intervals, self.formulas
+        if len(nodes) == 1:
+            return self.full
         if nodes[0] > self._floor or weights[0] < self.resolution.tolerance:
             return self._integrated
         raised = Posterior(Atoms(np.log(nodes), np.log(weights))).constant(4, (-1, -1))
         slopes = gradient(formulas.sigma, [formulas.parameters[j] for j in self.design.estimated])
         responses = Process(formulas, self.design.theta).at(self.pairs.starts.x, *(s / formulas.sigma for s in slopes))
-        result: Floats = self._integrated + (self.design.law.constant(4, -1, -1) - raised) * (responses * self.starts) @ responses.T
+        result: Floats = (
+            self._integrated + (self.design.law.constant(4, -1, -1) - raised) * (responses * self.starts) @ responses.T
+        )
         return result
 
     def later(self, given_start: Floats) -> Floats:
@@ -78,7 +84,9 @@ class Observed:
             inside = self.design.mean_at(mesh.nodes.x + 1e-9 * (mesh.gauss.x.mean(axis=1)[:, None] - mesh.nodes.x))
             means = mesh.gathered([inside * spectrum.weights])[0] / spectrum.masses
         exponents, (nodes, weights, _) = -means[:, None] * spectrum.rates, self._intervals
-        matrix: Floats = spectrum.vectors * -sum(w * np.expm1(t * exponents) for t, w in zip(nodes, weights, strict=True))
+        matrix: Floats = spectrum.vectors * -sum(
+            w * np.expm1(t * exponents) for t, w in zip(nodes, weights, strict=True)
+        )
         matrix[:, 0] = spectrum.vectors[:, 0]
         return matrix
 

@@ -101,9 +101,13 @@ def _interpolation(weights: Floats, columns: Integers, width: int) -> sparse.csr
 
 
 def _ladder(nodes: Floats, shares: Floats, nats: float, resolution: Resolution) -> Floats:
-    """Distances for intervals of mean 1. They crowd where a normal density that has a large share falls away."""
+    """Distances for intervals of mean 1. They crowd where a normal density that has a large share falls away.
+
+    The mean interval itself counts in full, as PFML assumes it.
+    """
+    nodes, shares = np.append(nodes, 1), np.append(shares, 1)
     farthest = np.sqrt(2 * nodes * np.maximum(nats + np.log(shares), 6)).max()
-    logs = np.linspace(math.log(1.5 * math.sqrt(nodes[0])), math.log(farthest), 400)
+    logs = np.linspace(math.log(1.5 * math.sqrt(nodes.min())), math.log(farthest), 400)
     squares = np.exp(2 * logs[:, None]) / nodes
     importance = np.minimum(np.where(squares > 0.4, np.exp((2 - squares) / 6), 0) @ shares, 1)
     counts = np.cumsum(importance ** (0.7 / resolution.points) + 0.05) * (logs[1] - logs[0]) / 0.6

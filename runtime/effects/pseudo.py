@@ -32,6 +32,8 @@ class _Score:
     doubt: float
     jacobian: Floats
     spectral: Integers
+    spectral_rows: Floats
+    spectral_weights: Floats
 
 
 class Pseudo:
@@ -42,10 +44,9 @@ class Pseudo:
         self._duration = np.array([observed.design.assumed or observed.mean_interval])
         self._chosen, self._tolerance = list(self._design.estimated), observed.resolution.tolerance
         self.bias: Floats = np.zeros(len(self._chosen)) if coarser is None else coarser.bias
-        self.jacobian: Floats | None = None if coarser is None else coarser.jacobian
+        self.jacobian: Floats = -observed.full if coarser is None else coarser.jacobian
         sizes = 1 + observed.pairs.half_squares / self._duration
-        importance = observed.weights * sizes**2
-        importance /= importance.sum()
+        importance = np.mean([observed.weights * s / (observed.weights @ s) for s in (sizes, sizes**2)], axis=0)
         order = np.argsort(importance)
         self._which = np.sort(order[np.cumsum(importance[order]) > self._tolerance / 300])
         # An error in a log density counts for as much as it is of the density's exponent.
@@ -66,13 +67,11 @@ class Pseudo:
                 continue
             theta, values, metric = theta + step, score.values, transitions.spectrum.metric
             mean = score.rows @ self._weights
-            move = None if self.jacobian is None else _ascent(self.jacobian, mean, self._observed.full)
-            length = np.inf if move is None else float(np.sqrt(move @ metric @ move))
+            move, length = self._ascent(mean, metric)
             last = self._far is not None and length < _SETTLED
-            if move is None or last or length > min(before / 8, _FAR_OFF) or not len(score.spectral):
+            if last or length > min(before / 8, _FAR_OFF) or not len(score.spectral):
                 self.jacobian = self._jacobian(theta, transitions, score, central=last)
-                move = _ascent(self.jacobian, mean, self._observed.full)
-                length = float(np.sqrt(move @ metric @ move))
+                move, length = self._ascent(mean, metric)
             step[self._chosen], before = move * _STRIDE / max(length, _STRIDE), length
             self.bias = (theta + step - truth)[self._chosen]
             if bias_only and length < _NEAR and score.doubt < _NEAR:
@@ -85,6 +84,14 @@ class Pseudo:
             "PFML has no limit inside the model's range at these values: with one interval for all, the likelihood "
             "rises towards a bound or without end; estimate fewer parameters, or use FIML or IOML"
         )
+
+    def _ascent(self, mean: Floats, metric: Floats) -> tuple[Floats, float]:
+        """Newton's step, turned uphill along any direction in which the likelihood is convex; and its length."""
+        root = np.linalg.cholesky(inverse(self._observed.full))
+        values, vectors = np.linalg.eigh(np.nan_to_num(root.T @ self.jacobian @ root))
+        axes = root @ vectors
+        move = axes @ (mean @ axes / np.abs(values))
+        return move, float(np.sqrt(move @ metric @ move))
 
     def _is_worse(self, values: Floats, before: Floats) -> bool:
         """A pair that has gone out of reach has lost some nats at least."""
@@ -104,24 +111,43 @@ class Pseudo:
         return transitions.routes(self._which, self._duration, enough)
 
     def _score(self, theta: Floats, transitions: Transitions) -> _Score:
-        chosen, weights = self._chosen, self._weights
-        routes = self._routes(transitions)
-        rows, jacobian = np.zeros((len(chosen), len(weights))), np.zeros((len(chosen), len(chosen)))
-        open_, errors, values = np.ones(len(weights), dtype=bool), routes.errors, np.full(len(weights), np.nan)
+        chosen, count, pairs = self._chosen, len(self._weights), self._observed.pairs
+        routes, values, rows = self._routes(transitions), np.full(count, np.nan), np.zeros((len(chosen), count))
+        values[routes.spectral], rows[:, routes.spectral] = routes.spectral_rows[0], routes.spectral_rows[1:]
+        curvatures, by_differences = np.zeros((len(chosen), len(chosen), count)), routes.spectral
+        if len(taken := routes.formula):
+            logs, slopes, hessians = unpack(transitions.formula(self._which[taken], self._duration, 2), len(theta))
+            values[taken], rows[:, taken] = logs + pairs.ends.log_jacobian[self._which[taken]], slopes[chosen]
+            curvatures[..., taken] = hessians[np.ix_(chosen, chosen)]
         if self._far is not None:
-            far, centre, slopes, curvatures = self._far
-            rows[:, far] = slopes + (theta - centre)[chosen] @ curvatures
-            jacobian += curvatures @ weights[far]
-            open_[far], errors[far] = False, 0
-        if len(taken := routes.formula[open_[routes.formula]]):
-            logs, slopes, curvatures = unpack(transitions.formula(self._which[taken], self._duration, 2), len(theta))
-            values[taken] = logs + self._observed.pairs.ends.log_jacobian[self._which[taken]]
-            rows[:, taken] = slopes[chosen]
-            jacobian += (curvatures @ weights[taken])[np.ix_(chosen, chosen)]
-        taken = routes.spectral[open_[routes.spectral]]
-        values[routes.spectral] = routes.spectral_rows[0]
-        rows[:, taken] = routes.spectral_rows[1:, open_[routes.spectral]]
-        return _Score(values, rows, float(self._cost @ (errors >= USELESS)), jacobian, taken)
+            far, centre, slopes, hessians = self._far
+            rows[:, far], curvatures[..., far] = slopes + (theta - centre)[chosen] @ hessians, hessians
+            routes.errors[far], by_differences = 0, np.setdiff1d(by_differences, far)
+
+        # Under the assumed law the score h has mean zero, and so has its derivative plus h h'. What they have
+        # instead is the error of series and quadrature, which for a drift parameter is divided by the interval.
+        given, start = self._assumed_law(values), pairs.start[self._which]
+        assumed = given * self._observed.starts[start]
+        weights = self._weights - assumed
+        jacobian = curvatures @ weights - (rows * assumed) @ rows.T
+        centred, doubt = rows - self._by_start(given * rows)[:, start], float(self._cost @ (routes.errors >= USELESS))
+        return _Score(
+            values, centred, doubt, jacobian, by_differences, rows[:, by_differences], weights[by_differences]
+        )
+
+    def _assumed_law(self, values: Floats) -> Floats:
+        """The probability of each end given its start; zero for the starts whose ends do not cover that law."""
+        pairs = self._observed.pairs
+        masses = np.nan_to_num(pairs.end_weights[self._which] * np.exp(values))
+        covered = (np.abs(self._by_start(masses[None])[0] - 1) < 100 * self._tolerance) & (
+            self._duration <= pairs.means
+        )
+        result: Floats = masses * covered[pairs.start[self._which]]
+        return result
+
+    def _by_start(self, rows: Floats) -> Floats:
+        start, count = self._observed.pairs.start[self._which], len(self._observed.starts)
+        return np.array([np.bincount(start, row, count) for row in rows])
 
     def _jacobian(self, theta: Floats, at: Transitions, score: _Score, *, central: bool) -> Floats:
         """The spectrum's part comes from differences."""
@@ -131,7 +157,7 @@ class Pseudo:
             point = theta.copy()
             point[self._chosen] += move
             rows = (self._transitions(point) or at).spectral(self._which[taken], self._duration)[0]
-            result: Floats = np.nan_to_num(rows[1:] - score.rows[:, taken]) @ self._weights[taken]
+            result: Floats = np.nan_to_num(rows[1:] - score.spectral_rows) @ score.spectral_weights
             return result
 
         if len(taken):
@@ -163,20 +189,9 @@ class Pseudo:
         return far[good], theta, slopes[free], curvatures[np.ix_(free, free)]
 
     def _sandwich(self, score: _Score) -> Moments:
-        observed, start = self._observed, self._observed.pairs.start[self._which]
-        weighted, totals = score.rows * self._weights, observed.starts
-        given_start = np.array([np.bincount(start, row, len(totals)) for row in weighted]) / np.maximum(totals, 1e-300)
+        observed, weighted = self._observed, score.rows * self._weights
+        given_start = self._by_start(weighted) / np.maximum(observed.starts, 1e-300)
         between = weighted @ observed.later(given_start)[:, self._which].T
-        assert self.jacobian is not None
         bread = inverse(self.jacobian)
         cov = observed.mean_interval * bread @ (weighted @ score.rows.T + between + between.T) @ bread
         return Moments(observed.mean_interval, self.bias, cov, error=score.doubt)
-
-
-def _ascent(jacobian: Floats, mean: Floats, information: Floats) -> Floats:
-    """Newton's step, turned uphill along any direction in which the likelihood is convex."""
-    root = np.linalg.cholesky(inverse(information))
-    values, vectors = np.linalg.eigh(np.nan_to_num(root.T @ jacobian @ root))
-    axes = root @ vectors
-    result: Floats = axes @ (mean @ axes / np.abs(values))
-    return result

@@ -30,6 +30,11 @@ class Coefficients:
     information: Floats | None
 
 
+def terms_at(coefficients: Floats, mean: float) -> Floats:
+    result: Floats = (coefficients.T * mean ** np.arange(len(coefficients))).T
+    return result
+
+
 class Expansion:
     def __init__(self, namespace: Mapping[str, Any]) -> None:
         self._namespace, self._compiled = namespace, Compiled(namespace)
@@ -41,6 +46,13 @@ class Expansion:
     @np.errstate(all="ignore")
     def __call__(self, params: Sequence[float], law: Intervals, assumed: float = 1.0) -> Coefficients:
         """`params` follows PARAMETERS. `assumed` is PFML's interval over the mean one, if the module allows for it."""
+        if len(params) != len(names := self._compiled.parameters) or isinstance(params, Mapping):
+            raise ModelError(f"params must hold {len(names)} numbers, for {', '.join(names)}, in that order")
+        if law.depends_on_state:
+            raise ModelError(
+                "the series is for intervals that do not depend on the state; leave order= out for the value under "
+                "the observations' own law"
+            )
         if not self._namespace["ENTRIES"]:
             inverse(np.zeros((1, 1)))
         if assumed != 1 and not (self._slow.all() and "assumed" in self._namespace["MOMENT_COLUMNS"]):
@@ -94,7 +106,7 @@ class Expansion:
         sums = np.bincount(rows * shape[1] + state[which], weights[which] * factors[which], math.prod(shape))
         sums, fluxes = sums.reshape(shape), np.zeros((shape[0], 1))
         if len(used := np.flatnonzero(sums.any(axis=1))):
-            found = products.fluxes(sums[used])
+            found = products.fluxes(sums[used].astype(float))
             fluxes = np.zeros((shape[0], found.shape[1]))
             fluxes[used] = found
         after, before = fluxes.reshape(2, self._size[1], len(slow), -1)
@@ -175,7 +187,9 @@ def _require_smooth(support: Support) -> None:
     """At a kink or a wall, a step's density has terms in the root of the interval, which the series leaves out."""
     walls = [end.point for end in support.ends if end.scale_finite]
     if walls or support.rough:
-        cause = f"the process reaches x = {walls[0]:g}" if walls else f"a formula has a kink at x = {support.rough[0]:g}"
+        cause = (
+            f"the process reaches x = {walls[0]:g}" if walls else f"a formula has a kink at x = {min(support.rough):g}"
+        )
         raise ModelError(f"there is no series in whole powers of the interval, because {cause}; {REMEDY}")
 
 

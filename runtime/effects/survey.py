@@ -10,7 +10,7 @@ from itertools import pairwise
 import numpy as np
 
 from lamperti.runtime.arrays import Floats
-from lamperti.runtime.densities import Steps, series_errors
+from lamperti.runtime.densities import Series, Steps
 from lamperti.runtime.derivatives import gradient
 from lamperti.runtime.effects.design import Design
 from lamperti.runtime.effects.mesh import Mesh, element_of, points_at
@@ -42,7 +42,7 @@ class Survey:
         self._support = find_support(self.process)
         self.law = StationaryLaw(self._support)
         grid, formulas = self.law.grid(), self.law.formulas
-        self.axis, self._kinks = grid.axis, grid.axis.coordinate(np.array(self._support.rough))[0]
+        self.axis, self._kinks = grid.axis, grid.axis.coordinate(np.array(list(self._support.rough)))[0]
         self._kinks[np.abs(self._kinks) < 1e-8] = 0  # where there is an edge already
         nodes = (grid.edges[:-1, None] + grid.half_widths[:, None] * (1 + panels.NODES)).ravel()
         extra = (self._kinks[:, None] + np.append(-_AROUND, _AROUND)).ravel()
@@ -50,7 +50,7 @@ class Survey:
         self._u, self._weights = np.append(nodes, extra)[order], np.append(grid.weights, 0 * extra)[order]
         self._points = points_at(self.axis, self._u)
         self._log_density = np.append(grid.log_density, np.nan * extra)[order]
-        chosen = [formulas.parameters[j] for j in design.estimated]
+        self._chosen = chosen = [formulas.parameters[j] for j in design.estimated]
         responses = [slope / formulas.sigma for f in (formulas.mu, formulas.sigma) for slope in gradient(f, chosen)]
         sigma, *rows = self.process.at(self._points.x, formulas.sigma, *responses)
         self._pace = np.nan_to_num(self._points.jacobian / sigma, nan=0.0, posinf=1e100).clip(0, 1e100)  # dy/du
@@ -63,7 +63,7 @@ class Survey:
         self.floor = min(max(_FLOOR, _FLOOR**2 * self.relaxation / self._means.min()), 1e-2)
 
     def intervals(self, tolerance: float) -> tuple[Floats, Floats, Floats]:
-        """A rule for the intervals over their mean, from `floor` up: nodes, weights, and their shares in the results."""
+        """A rule for the intervals over their mean, from `floor` up: nodes, weights, and shares in the results."""
         rule = self.design.law.atoms.rule(3 * tolerance)
         nodes, which = np.unique(np.maximum(np.exp(rule.logs), self.floor), return_inverse=True)
         weights = np.bincount(which, np.exp(rule.log_weights)).astype(float)
@@ -74,13 +74,10 @@ class Survey:
 
     def moves_a_kink(self) -> bool:
         """Whether an estimated parameter does."""
-        theta = np.array(self.design.theta)
-        for j in self.design.estimated if self._support.rough else ():
-            moved = theta + (np.arange(len(theta)) == j) * 1e-6 * (abs(theta[j]) or 1)
-            kinks = find_support(Process(self.law.formulas, tuple(moved))).rough
-            if len(kinks) != len(self._kinks) or not np.allclose(kinks, self._support.rough, rtol=1e-12, atol=0):
-                return True
-        return False
+        return any(
+            self.process.at(np.array([point]), *gradient(factor, self._chosen)).any()
+            for point, factor in self._support.rough.items()
+        )
 
     @np.errstate(all="ignore")
     def mesh(self, resolution: Resolution) -> Mesh:
@@ -104,7 +101,9 @@ class Survey:
         shortest = self._shortest(slice(first, last + 1), share / tolerance, durations, shares)
         slope = _slopes(self._log_density[first : last + 1], u)
         for_density = np.max([np.abs(slope) / _NATS, np.abs(_slopes(slope, u)) ** 0.5 / 2, 1 / (3 + np.abs(u) / 2)], 0)
-        for_steps = np.fmax(_PER_SPREAD / resolution.degree * pace / np.sqrt(shortest), np.abs(_slopes(np.log(pace), u)) / 1.2)
+        for_steps = np.fmax(
+            _PER_SPREAD / resolution.degree * pace / np.sqrt(shortest), np.abs(_slopes(np.log(pace), u)) / 1.2
+        )
         between = (walls[0] <= u) & (u <= walls[1])
         counts = np.cumsum(np.append(0, _trapezoids(np.fmax(for_density, np.where(between, for_steps, 0)), u)))
         if not counts[-1] * resolution.degree < MAX_UNKNOWNS:
@@ -136,7 +135,8 @@ class Survey:
         times = np.geomspace(min(ends), max(ends), math.ceil(3 * math.log(max(ends) / min(ends))) + 1)
         below = np.where(times > 0.7 * (assumed or self._means.min()), 1, np.interp(times, durations, shares.cumsum()))
         states = np.repeat(x, len(times))
-        errors = series_errors(self.design.compiled, self.design.theta, Steps(states, states, np.tile(times, len(x))))
+        steps = Steps(states, states, np.tile(times, len(x)))
+        errors = Series(self.design.compiled, "hermite").errors(self.design.theta, steps)
         errors = np.where(reached[:, None], np.fmin(errors.reshape(len(x), -1), 1), 1)
         if len(self._kinks):  # few steps start near one
             away = np.abs(self._u[part, None] - self._kinks).min(axis=1) * self._pace[part]

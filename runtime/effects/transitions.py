@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from lamperti.runtime.arrays import Floats, Integers
-from lamperti.runtime.densities import Formula, Steps, series_errors
+from lamperti.runtime.densities import Series, Steps
 from lamperti.runtime.effects.design import Design
 from lamperti.runtime.effects.pairs import Pairs
 from lamperti.runtime.effects.spectrum import Spectrum
@@ -34,7 +34,7 @@ class Transitions:
         self, design: Design, theta: Sequence[float], pairs: Pairs, spectrum: Spectrum, shortest: float
     ) -> None:
         self._compiled, self._theta, self._pairs, self.spectrum = design.compiled, theta, pairs, spectrum
-        self._formula = Formula(design.compiled, "closed_form" if design.compiled.closed else "hermite")
+        self._formula = Series(design.compiled, "closed_form" if design.compiled.closed else "hermite")
         self._rows, self._shortest = [0, *(1 + j for j in design.estimated)], shortest
 
     def steps(self, which: Integers, durations: Floats) -> Steps:
@@ -47,7 +47,7 @@ class Transitions:
         """The spectrum is not consulted where the formula's error is below `enough`."""
         pairs, errors = self._pairs, np.zeros(len(which))
         if not self._compiled.closed:
-            errors = series_errors(self._compiled, self._theta, self.steps(which, durations))
+            errors = self._formula.errors(self._theta, self.steps(which, durations))
         errors[~(pairs.starts.reached[pairs.start[which]] & pairs.ends.reached[which])] = np.inf
         doubtful, rows = np.flatnonzero(errors > enough), np.empty((len(self._rows), 0))
         better = np.zeros(len(which), dtype=bool)
