@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
@@ -18,7 +19,7 @@ from lamperti.methods import DEFAULT
 from lamperti.parameters import all_values, some_values
 from lamperti.runtime.effects.design import Design, Moments, relative
 from lamperti.runtime.effects.finite import Finite
-from lamperti.runtime.effects.series import terms_at
+from lamperti.runtime.effects.series import Expansion, terms_at
 from lamperti.runtime.errors import ModelError
 from lamperti.sampling import Law, as_law
 from lamperti.sampling.law import duration
@@ -29,8 +30,10 @@ if TYPE_CHECKING:
 
 MAX_ORDER = 6
 
-# The default is the series where the long intervals are this small a part of the time to cross the stationary law.
-_SHORT, _SHORT_ORDER, _SMALL_TERM = 3e-5, 2, 1e-3
+# The default tries the series where the long intervals are this small a part of the time to cross the stationary law.
+_SHORT, _ORDERS = 1e-2, (2, 3, 4)
+_NEGLIGIBLE, _SMALL = 1e-9, 1e-4  # a last term that ends the search, and one that lets the series stand
+_QUICK = 10_000  # terms in a series, such that the next order is derived in a second or so
 
 
 def sampling_effects(
@@ -66,6 +69,12 @@ def series_source(model: Model, density: str, estimator: str, estimate: Any, ord
     estimated = _positions(model.parameters, estimate)
     request = SeriesRequest(_checked_estimator(estimator), estimated, _checked_order(order), any_interval)
     return with_series(density, model._spec, request)
+
+
+@lru_cache(maxsize=256)
+def _index(names: tuple[str, ...]) -> pd.Index[str]:
+    """Making one takes a tenth of the time that a series does."""
+    return pd.Index(names)
 
 
 def _checked_estimator(estimator: Any) -> str:
@@ -123,9 +132,9 @@ class Scheme:
     def __reduce__(self) -> tuple[Any, ...]:
         return Scheme, (self.spec, self.theta, self.law, self.estimated, self.order, self.assumed)
 
-    @cached_property
+    @property
     def labels(self) -> pd.Index[str]:
-        return pd.Index([load(self.spec, DEFAULT).parameters[j] for j in self.estimated])
+        return _index(tuple(load(self.spec, DEFAULT).parameters[j] for j in self.estimated)).copy()
 
     @cached_property
     def design(self) -> Design:
@@ -157,17 +166,26 @@ class Scheme:
         long = max(self.law.mean * math.sqrt(unit.moment(4) / unit.moment(2)), self.assumed or 0)
         if not long < _SHORT * self.finite.survey.relaxation:
             return None
-        try:
-            found = self._series(estimator, _SHORT_ORDER)
-        except ModelError:  # there is no series; the other route says so if it has no answer either
-            return None
-        return found if found.error < _SMALL_TERM else None
+        best = None
+        with suppress(ModelError):  # the series ends here; the other route says so if it has no answer either
+            for order in _ORDERS:
+                found = self._series(estimator, order)
+                best = found if best is None or found.error < best.error else best
+                if found.error < _NEGLIGIBLE or self._expansion(estimator, order).size > _QUICK:
+                    break
+        return best if best is not None and best.error < _SMALL else None
+
+    def _ratio(self, estimator: str) -> float:
+        """Of the interval that the estimator assumes to the mean one."""
+        if estimator != "pfml" or self.assumed is None or self.law.depends_on_state:
+            return 1.0
+        return 1.0 if math.isclose(self.assumed, self.law.mean, rel_tol=1e-14) else self.assumed / self.law.mean
+
+    def _expansion(self, estimator: str, order: int) -> Expansion:
+        return load_series(self.spec, SeriesRequest(estimator, self.estimated, order, self._ratio(estimator) != 1))
 
     def _series(self, estimator: str, order: int) -> SamplingEffects:
-        mean = 1.0 if self.law.depends_on_state else self.law.mean  # the series refuses such a law
-        ratio = self.assumed / mean if self.assumed and estimator == "pfml" else 1.0
-        request = SeriesRequest(estimator, self.estimated, order, abs(ratio - 1) > 1e-14)
-        series = load_series(self.spec, request)(self.theta, self.law, ratio)
+        series, mean = self._expansion(estimator, order)(self.theta, self.law, self._ratio(estimator)), self.law.mean
         bias, cov = (terms_at(coefficients, mean) for coefficients in (series.bias, series.cov))
         information = None if series.information is None else terms_at(series.information, mean).sum(axis=0)
         error = relative(cov[-1], cov.sum(axis=0))

@@ -30,7 +30,7 @@ class Comparison:
     """
 
     def __init__(self, scheme: Scheme, span: float) -> None:
-        self.span, self._full = span, scheme.effects("fiml")
+        self.span, self._order, self._full = span, scheme.order, scheme.effects("fiml")
         self.notes: list[str] = []
         self.effects = self._those_that_exist({name: partial(scheme.effects, name) for name in ESTIMATORS})
         self.costs: dict[str, pd.DataFrame] = self._those_that_exist(
@@ -50,7 +50,7 @@ class Comparison:
     def summary(self) -> Summary:
         full = self._full
         errors = max(effect.error for effect in self.effects.values())
-        route = "at this mean interval" if full.order is None else f"series through the mean interval**{full.order}"
+        route = "at this mean interval" if self._order is None else f"series of order {self._order}"
         facts = {
             "Sampling": f"{full.law}; mean interval {full.mean_interval:.6g}",
             "Span": f"T = {self.span:.6g}, or {self.span / full.mean_interval:,.0f} steps",

@@ -146,7 +146,7 @@ def test_seconds_keep_the_digits_of_the_costs():
 
 
 def test_a_law_with_mass_at_every_tiny_scale():
-    (model, params), law = reference("ou"), Gamma(1e-4, 0.1)
+    (model, params), law = reference("ou"), Gamma(1e-4, 0.1)  # too skewed for the default to be the series
     exact, series = (sampling_effects(model, params, law, "ioml", ["sigma2"], order) for order in (None, 3))
     assert exact.order is None and gap(exact.cov, series.cov) < 1e-5
 
@@ -158,7 +158,8 @@ def test_proposition_6():
     first_order = (1 - 0.5) * (2 * -9 * -fourth + 6 * fourth) / (12 * sixth)  # (6.12)
     series = sampling_effects(model, params, law, "pfml", ["theta"], 3, assumed=0.001)
     assert series.coefficients.bias[1, 0] == pytest.approx(first_order, rel=1e-9)
-    exact = sampling_effects(model, params, law, "pfml", ["theta"], assumed=0.001)
+    same = StateDependent(law, "0.002")  # which has no series
+    exact = sampling_effects(model, params, same, "pfml", ["theta"], assumed=0.001)
     assert exact.bias["theta"] == pytest.approx(series.bias["theta"], rel=1e-3) and gap(exact.cov, series.cov) < 1e-4
     wrong = sampling_effects(model, params, law, "pfml", ["sigma2"], assumed=0.001)
     assert wrong.bias["sigma2"] == pytest.approx(1, abs=0.01)  # (6.13)

@@ -1,8 +1,7 @@
 """Stationary means of many products of a few functions of the state, and their sums of autocovariances."""
 
 import math
-from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -30,13 +29,10 @@ def logs_and_signs(exponents: Floats, factors: Floats) -> tuple[Floats, Floats]:
 class Products:
     """Each product is exp(`log_scales`) times a function whose size has a mean near 1; `means` are of the latter."""
 
-    def __init__(self, support: Support, factors: Sequence[Value], exponents: Floats) -> None:
+    def __init__(self, support: Support, factors: tuple[Value, ...], exponents: Floats) -> None:
         law, self._process, self._factors = StationaryLaw(support), support.process, factors
-        one = law.formulas.x**0
-        extremes = [
-            math.prod((f ** int(n) for f, n in zip(factors, exponents[k], strict=True)), start=one)
-            for k in self._extremes(find_axis(support), exponents)
-        ]
+        chosen = exponents[self._extremes(find_axis(support), exponents)].astype(int).tolist()
+        extremes = [_product(law.formulas.x, factors, tuple(row)) for row in chosen]
         for end in support.ends:
             if not all(end.integrable(function) for function in extremes):
                 raise ModelError(
@@ -99,6 +95,11 @@ class Products:
         before = self._process.at(inner, *self._factors, self._process.formulas.sigma)
         result: Floats = (_log_size(values) - _log_size(before)) * np.abs(excess)
         return result
+
+
+@lru_cache(maxsize=1024)
+def _product(x: Value, factors: tuple[Value, ...], exponents: tuple[int, ...]) -> Value:
+    return math.prod((factor**n for factor, n in zip(factors, exponents, strict=True)), start=x**0)
 
 
 def _log_size(values: Floats) -> Floats:

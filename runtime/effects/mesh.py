@@ -29,16 +29,14 @@ class Points:
         return result
 
 
-def points_at(axis: Axis, u: Floats, side: Integers | None = None) -> Points:
-    """The coordinate has a kink at 0, where `side` tells which is meant."""
-    side = (u > 0).astype(int) if side is None else side
+def points_at(axis: Axis, u: Floats) -> Points:
     lower, upper = (
         max(math.log(unit / (_NEAREST * abs(end))), 2.0) if 0 < abs(end) < math.inf else axis.reach(k)
         for k, (end, unit) in enumerate(zip(axis.interval, axis.units, strict=True))
     )
     near = np.clip(u, -lower, upper)
-    x, log_jacobian = axis.state(near, side)
-    return Points(x, np.exp(log_jacobian), axis.state(u, side)[1], u - near)
+    x, log_jacobian = (array[..., 0] for array in axis.state(near[..., None]))
+    return Points(x, np.exp(log_jacobian), axis.state(u[..., None])[1][..., 0], u - near)
 
 
 class Element:
@@ -84,7 +82,8 @@ class Mesh:
 
     @cached_property
     def nodes(self) -> Points:
-        return points_at(self.axis, self.spread(self.element.nodes), (self.edges[1:, None] > 0).astype(int))
+        """Just inside their elements, as dx/du may jump at u = 0."""
+        return points_at(self.axis, self.spread(self.element.nodes.clip(1e-15, 1 - 1e-15)))
 
     @cached_property
     def gauss(self) -> Points:

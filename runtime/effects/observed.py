@@ -80,9 +80,8 @@ class Observed:
         """1 - E exp(Delta A) on each mode, and in the first column the constant, which that annihilates."""
         spectrum, mesh = self.spectrum, self.pairs.mesh
         means = self.pairs.means
-        if self.design.law.depends_on_state:  # at an edge the mean may jump, so each element takes it from its own side
-            inside = self.design.mean_at(mesh.nodes.x + 1e-9 * (mesh.gauss.x.mean(axis=1)[:, None] - mesh.nodes.x))
-            means = mesh.gathered([inside * spectrum.weights])[0] / spectrum.masses
+        if self.design.law.depends_on_state:
+            means = mesh.gathered([self.design.mean_at(mesh.nodes.x) * spectrum.weights])[0] / spectrum.masses
         exponents, (nodes, weights, _) = -means[:, None] * spectrum.rates, self._intervals
         matrix: Floats = spectrum.vectors * -sum(
             w * np.expm1(t * exponents) for t, w in zip(nodes, weights, strict=True)

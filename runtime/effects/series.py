@@ -71,14 +71,22 @@ class Expansion:
         state, constant = self._terms[1:3]
         weights = np.exp(logs[constant] + products.log_scales[state]) * signs[constant]
         weights *= self._of_law(law.scaled(1.0), assumed)
+        if not np.isfinite(weights.sum()):
+            raise ModelError(f"the series is undefined at these parameters, as a formula divides by zero; {REMEDY}")
         if self._namespace["ESTIMATOR"] == "pfml":
             return self._pseudo(products, weights)
         means = np.bincount(self._terms[0], weights * products.means[state], math.prod(self._size))
         return self._likelihood(_symmetric(means.reshape(self._size)[0]), basis)
 
+    @property
+    def size(self) -> int:
+        """The number of terms."""
+        return len(self._rows["TERMS"])
+
     def _likelihood(self, information: Floats, basis: Floats) -> Coefficients:
         """(4.9) and (4.18)."""
-        inverted = self._inverse(self._shifted(information))
+        shifted = self._shifted(information)
+        inverted = _inverse(shifted, inverse(shifted[0]))
         cov = inverted * self._slow
         cov[1:] += (inverted * (1 - self._slow))[:-1]
         back = np.linalg.inv(basis)
@@ -86,24 +94,26 @@ class Expansion:
 
     def _pseudo(self, products: Products, weights: Floats) -> Coefficients:
         """(4.24) order by order, and then the sandwich (4.25)."""
-        slots, state, _, _, _, of_bias = self._terms
+        state, (slots, of_bias, groups) = self._terms[1], self._groups
         exponents, slow, count = self._table("BIAS"), self._slow, self._order + 1
         columns = tuple(np.array(self._namespace["BIAS_COLUMNS"], dtype=int).reshape(-1, 2).T)
-        bias, terms = np.zeros((count, len(slow))), weights * products.means[state]
+        bias, means = np.zeros((count, len(slow))), np.bincount(groups, weights * products.means[state])
 
         def tables() -> tuple[Floats, Floats]:
-            factors = np.prod(bias[columns] ** exponents, axis=1)[of_bias]
-            return np.bincount(slots, terms * factors, math.prod(self._size)).reshape(self._size), factors
+            factors = np.prod(bias[columns] ** exponents, axis=1)
+            return np.bincount(slots, means * factors[of_bias], math.prod(self._size)).reshape(self._size), factors
 
         (_, forward, _, jacobian, square), factors = tables()
-        leading = self._inverse(self._shifted(jacobian)[:1])[0]
+        leading = inverse(self._shifted(jacobian)[0])
         for k in range(1, count):
             bias[k] = -leading @ self._shifted(forward)[k, :, 0]
             (_, forward, _, jacobian, square), factors = tables()
 
         which, rows = self._conditional
         shape = (2 * self._size[1] * len(slow), len(products.means))
-        sums = np.bincount(rows * shape[1] + state[which], weights[which] * factors[which], math.prod(shape))
+        sums = np.bincount(
+            rows * shape[1] + state[which], weights[which] * factors[self._terms[5, which]], math.prod(shape)
+        )
         sums, fluxes = sums.reshape(shape), np.zeros((shape[0], 1))
         if len(used := np.flatnonzero(sums.any(axis=1))):
             found = products.fluxes(sums[used].astype(float))
@@ -114,21 +124,12 @@ class Expansion:
         spread = between + between.mT
         spread[1:] += _symmetric(square)[:-1]
         meat = np.take_along_axis(spread, np.arange(count)[:, None, None] + slow[:, None] + slow, axis=0)
-        bread = self._inverse(self._shifted(jacobian))
+        bread = _inverse(self._shifted(jacobian), leading)
         return Coefficients(bias, _product(_product(bread, meat), bread.mT), None)
 
     def _shifted(self, table: Floats) -> Floats:
         """A score along which sigma is constant has its row divided by the mean interval."""
         return np.where(self._slow[:, None], table[1 : self._order + 2], table[: self._order + 1])
-
-    def _inverse(self, series: Floats) -> Floats:
-        if not np.isfinite(series).all():
-            raise ModelError(f"the series is undefined at these parameters, as a formula divides by zero; {REMEDY}")
-        result = np.zeros_like(series)
-        result[0] = inverse(series[0])
-        for k in range(1, len(series)):
-            result[k] = -result[0] @ (series[k:0:-1] @ result[:k]).sum(axis=0)
-        return result
 
     def _law_factors(self, unit: Intervals, assumed: float) -> Floats:
         """Each term's coefficient, times what the law of the intervals gives it."""
@@ -163,6 +164,12 @@ class Expansion:
         return terms
 
     @cached_property
+    def _groups(self) -> tuple[Integers, Integers, Integers]:
+        """The pairs of a place and a row of BIAS that occur, and which pair each term has."""
+        keys, groups = np.unique(self._terms[0] * len(self._rows["BIAS"]) + self._terms[5], return_inverse=True)
+        return *np.divmod(keys, len(self._rows["BIAS"])), groups
+
+    @cached_property
     def _conditional(self) -> tuple[Integers, Integers]:
         """The terms of the score's mean given the start or the end, and to which of those functions each belongs."""
         table, power, row, _ = np.unravel_index(self._terms[0], self._size)
@@ -174,8 +181,8 @@ class Expansion:
         return list(map(inputs.x0.graph.constant, self._namespace[name](inputs.x0, *inputs.parameters)))
 
     @cached_property
-    def _state_factors(self) -> list[Value]:
-        return self._traced("state_factors")
+    def _state_factors(self) -> tuple[Value, ...]:
+        return tuple(self._traced("state_factors"))
 
     @cached_property
     def _constants(self) -> Tape:
@@ -191,6 +198,15 @@ def _require_smooth(support: Support) -> None:
             f"the process reaches x = {walls[0]:g}" if walls else f"a formula has a kink at x = {min(support.rough):g}"
         )
         raise ModelError(f"there is no series in whole powers of the interval, because {cause}; {REMEDY}")
+
+
+def _inverse(series: Floats, leading: Floats) -> Floats:
+    """Given that of its first term."""
+    result = np.zeros_like(series)
+    result[0] = leading
+    for k in range(1, len(series)):
+        result[k] = -leading @ (series[k:0:-1] @ result[:k]).sum(axis=0)
+    return result
 
 
 def _symmetric(lower: Floats) -> Floats:
