@@ -71,7 +71,7 @@ def test_a_compiled_module_needs_no_sympy_and_its_callers_may_be_cached(spec, py
 @pytest.mark.parametrize(
     ("folder", "allowed"),
     [
-        ("symbolic", {"symbolic"}),
+        ("symbolic", {"symbolic", "ModelError"}),  # what the workbench raises must be the public error
         ("codegen", {"codegen", "symbolic"}),
         ("runtime", {"runtime"}),
         ("generated", {"runtime"}),

@@ -110,8 +110,15 @@ def _sampling(bench: Workbench, options: Namespace) -> Formulas:
         raise ModelError(f"{series.estimator} has no {options.what}; try --estimator {estimator}")
     names = list(enumerate(series.parameters))
     if options.what == "bias":
-        return {f"{letter}_{p}": matrix[i] for i, p in names}
-    return {f"{letter}_{p}_{q}": matrix[i, j] for (i, p), (j, q) in combinations_with_replacement(names, 2)}
+        entries = {f"{letter}_{p}": matrix[i] for i, p in names}
+    else:
+        entries = {f"{letter}_{p}_{q}": matrix[i, j] for (i, p), (j, q) in combinations_with_replacement(names, 2)}
+    used = set(matrix.free_symbols)
+    for name, value in reversed(series.definitions.items()):
+        if name in used:
+            entries[name.name] = value
+            used |= value.free_symbols
+    return entries
 
 
 _ESTIMATORS = {"information": ("fiml", "I"), "loss": ("ioml", "J"), "bias": ("pfml", "b"), "variance": ("fiml", "V")}

@@ -20,6 +20,7 @@ MAX_TERMS = 2_000_000  # in one polynomial
 _PRODUCTS_PER_TERM = 100  # a multiplication may take this many times the limit on terms
 _MAX_PRODUCTS = 300_000_000  # of two terms, in the life of a ring: some ten seconds
 _MAX_READ_TERMS = 50_000  # in a polynomial that is handed to sympy
+_MAX_FACTORED_TERMS = 300
 _DIVIDES_BY_ZERO = "the expression divides by zero; check its denominators"
 
 Monomial = tuple[tuple[int, int], ...]  # pairs of an atom's number and its power
@@ -157,10 +158,18 @@ class Element:
 
     def by_terms_in(self, *symbols: sp.Symbol) -> dict[sp.Expr, Element]:
         """The coefficient of each product of the atoms that depend on these symbols."""
-        groups = self.split(lambda atom: not atom.free_symbols.isdisjoint(symbols))
+
+        def varies(atom: sp.Expr) -> bool:
+            return not atom.free_symbols.isdisjoint(symbols)
+
+        top, divisor = self, sp.S.One
+        if len(bottom := Element(self.ring, self.parts[1])) > 1:
+            for factor, k in bottom.factors()[1]:
+                if len(factor) > 1 and any(varies(self.ring.atoms[i]) for i in factor.used()):
+                    top, divisor = top * factor**k, divisor * factor.expression**k
         terms: dict[sp.Expr, Element] = {}
-        for powers, part in groups.items():
-            term = self.ring.monomial(powers)
+        for powers, part in top.split(varies).items():
+            term = self.ring.monomial(powers) / divisor
             terms[term] = terms[term] + part if term in terms else part
         return terms
 
@@ -201,6 +210,8 @@ class Element:
 
     @property
     def factored(self) -> sp.Expr:
+        if len(self) > _MAX_FACTORED_TERMS:
+            return self.expression
         number, factors = self.factors()
         product = sp.Mul(*(part.expression**k for part, k in factors))
         return sp.Mul(number, product, evaluate=False) if product.is_Add and abs(number) != 1 else number * product

@@ -19,7 +19,7 @@ def log_density(step: Step, order: int) -> sp.Expr:
     z = step.let("shock", y.h / root)
     total = sp.S.Zero
     for j in range(order + 1):
-        coefficient = step.let(f"eta{j}", eta(y, j, order, root))
+        coefficient = step.let(f"eta{j}", sp.expand(eta(y, j, order, root)))
         total += coefficient * step.let(f"he{j}", sp.hermite_prob_poly(j, z))
     gauss = -(z**2) / 2 - sp.log(2 * sp.pi * DT) / 2 - step.end("log_sigma1", step.sheet.log(step.sigma))
     return require(step.start("sigma0", step.sigma), gauss + sp.log(total))
@@ -30,4 +30,4 @@ def eta(y: Lamperti, j: int, order: int, root: sp.Expr) -> sp.Expr:
     total = sp.S.Zero
     for (m,), number in sp.hermite_prob_poly(j, polys=True).terms():
         total += sum(number * moment_coefficient(m, k) * root ** (2 * k - m) for k in range((order + m) // 2 + 1))
-    return sp.expand(at_start(y.step, total / sp.factorial(j), y.nu, sp.S.One, y.derivative))
+    return at_start(y.step, sp.expand(total / sp.factorial(j)), y.nu, sp.S.One, y.derivative)

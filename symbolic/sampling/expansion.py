@@ -1,6 +1,6 @@
 """One estimator's series in epsilon, from the model to the matrices."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -11,7 +11,7 @@ from lamperti.symbolic.printing import latex, plain_text
 from lamperti.symbolic.sampling.laws import Law, with_law
 from lamperti.symbolic.sampling.means import Formulas, Numbers
 from lamperti.symbolic.sampling.notation import Moment
-from lamperti.symbolic.sampling.quadrature import stationary
+from lamperti.symbolic.sampling.quadrature import DIGITS, stationary
 from lamperti.symbolic.sampling.scores import Scores
 from lamperti.symbolic.sampling.series import Matrices, information, of_likelihood, of_pseudo_likelihood
 from lamperti.symbolic.theory.operators import EPSILON
@@ -37,21 +37,23 @@ class SamplingSeries:
     bias: sp.ImmutableMatrix  # the limit less the truth
     information: sp.ImmutableMatrix | None  # in one step: I for FIML, and I - J for IOML
     loss: sp.ImmutableMatrix | None  # J, for IOML
+    definitions: dict[sp.Symbol, sp.Expr]  # names for the parts of long formulas, each in terms of earlier ones
 
-    def _shown(self) -> dict[str, sp.Matrix]:
-        return {
-            name: value
-            for name in ("information", "loss", "bias", "variance")
-            if (value := getattr(self, name)) is not None
-        }
+    def written_out(self, expression: sp.Expr) -> sp.Expr:
+        """Without those names. For many parameters the result is too long to print."""
+        return expression.xreplace(_written_out(self.definitions, lambda value: value))
+
+    def _shown(self, printer: Callable[[sp.Expr], str]) -> list[tuple[str, str]]:
+        matrices = {name: getattr(self, name) for name in ("information", "loss", "bias", "variance")}
+        rows = [(sp.Symbol(name), value) for name, value in matrices.items() if value is not None]
+        return [(printer(name), printer(value)) for name, value in [*rows, *self.definitions.items()]]
 
     def __repr__(self) -> str:
         heading = f"{self.estimator.upper()} for {self.parameters}, through epsilon**{self.order}"
-        return "\n".join([heading, *(f"{name} = {plain_text(value)}" for name, value in self._shown().items())])
+        return "\n".join([heading, *map(" = ".join, self._shown(plain_text))])
 
     def _repr_latex_(self) -> str:
-        rows = r"\\".join(rf"\text{{{name}}} &= {latex(value)}" for name, value in self._shown().items())
-        return rf"$\begin{{aligned}}{rows}\end{{aligned}}$"
+        return r"$\begin{aligned}" + r"\\".join(map(" &= ".join, self._shown(latex))) + r"\end{aligned}$"
 
 
 def sampling_series(
@@ -74,15 +76,6 @@ def sampling_series(
     def constants(expression: sp.Expr) -> sp.Expr:
         return expression if law is None else with_law(expression, law, refined=numerical)
 
-    def polynomial(matrices: Matrices) -> sp.ImmutableMatrix:
-        if not numerical:
-            matrices = [matrix.applyfunc(constants) for matrix in matrices]
-        if not numerical and values is not None:
-            matrices = [stationary(process.with_values(values))(matrix.xreplace(values)) for matrix in matrices]
-        if values is not None:
-            matrices = [matrix.evalf(_SHOWN_DIGITS) for matrix in matrices]
-        return sp.ImmutableMatrix(sum((term * EPSILON**k for k, term in enumerate(matrices[1:], 1)), matrices[0]))
-
     means = Numbers(process, values or {}, constants) if numerical else Formulas(process)
     loss = None
     if estimator == "pfml":
@@ -91,9 +84,33 @@ def sampling_series(
         effects = of_likelihood(scores, _full(scores), means)
     else:
         effects = of_likelihood(scores, _integrated(scores), means)
-        full = information(scores, _full(scores), means)
-        loss = polynomial([(a - b).applyfunc(means.tidy) for a, b in zip(full, effects.information or [], strict=True)])
-    known = None if effects.information is None else polynomial(effects.information)
-    return SamplingSeries(
-        estimator, order, estimated, polynomial(effects.variance), polynomial(effects.bias), known, loss
-    )
+        pairs = zip(information(scores, _full(scores), means), effects.information or [], strict=True)
+        loss = [(full - integrated).applyfunc(means.tidy) for full, integrated in pairs]
+
+    def finished(value: sp.Expr) -> sp.Expr:
+        if values is None:
+            return constants(value)
+        return stationary(process.with_values(values))(constants(value).xreplace(values)).evalf(DIGITS)
+
+    # Where the parameters have numbers, so have the names.
+    known = {} if values is None else _written_out(means.definitions, finished)
+
+    def polynomial(matrices: Matrices | None) -> sp.ImmutableMatrix | None:
+        if matrices is None:
+            return None
+        terms = [matrix.xreplace(known).applyfunc(finished) for matrix in matrices]
+        terms = terms if values is None else [term.evalf(_SHOWN_DIGITS) for term in terms]
+        return sp.ImmutableMatrix(sum((term * EPSILON**k for k, term in enumerate(terms[1:], 1)), terms[0]))
+
+    variance, bias, held, lost = map(polynomial, (effects.variance, effects.bias, effects.information, loss))
+    definitions = {name: finished(value) for name, value in means.definitions.items() if name not in known}
+    return SamplingSeries(estimator, order, estimated, variance, bias, held, lost, definitions)
+
+
+def _written_out(
+    definitions: Mapping[sp.Symbol, sp.Expr], finish: Callable[[sp.Expr], sp.Expr]
+) -> dict[sp.Symbol, sp.Expr]:
+    known: dict[sp.Symbol, sp.Expr] = {}
+    for name, value in definitions.items():
+        known[name] = finish(value.xreplace(known))
+    return known

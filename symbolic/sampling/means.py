@@ -16,7 +16,9 @@ from lamperti.symbolic.sampling.quadrature import BITS, DIGITS, as_float, as_fra
 from lamperti.symbolic.sampling.scores import Given, V
 from lamperti.symbolic.theory.process import Process
 
-_TIDY_TERMS = 1500  # beyond this, a formula over one denominator is no easier to read
+_MAX_TERMS = 25_000  # in all
+_SHORT_TERMS = 6  # in a sum that a named part spells out
+_TIDY_TERMS = 300  # in a numerator or a denominator
 
 _NOT_IDENTIFIED = "the estimated parameters are not identified: their information is singular; estimate fewer"
 
@@ -25,8 +27,9 @@ class Formulas:
     def __init__(self, process: Process) -> None:
         self.bias: dict[sp.Expr, sp.Expr] = {}
         self._normal = NormalForm(process)
-        self._ring = Ring(limit=_TIDY_TERMS)
-        self.mean = cache(self._mean)
+        self.definitions: dict[sp.Symbol, sp.Expr] = {}  # each in terms of the earlier ones
+        self.mean, self.tidy, self._function = cache(self._mean), cache(self._tidy), cache(self._centred)
+        self._name, self._size = cache(self._new_name), 0
 
     def value(self, expression: sp.Expr) -> sp.Expr:
         return expression.xreplace(self.bias)
@@ -36,29 +39,59 @@ class Formulas:
             groups = part.split(_is_of_interval).items()
             return sp.Add(*(_mixed(f.ring, powers) * group.expression for powers, group in groups))
 
+        self._spend(len(f))
         return {term: self.value(over_intervals(part)) for term, part in f.by_terms_in(X).items()}
 
     def _mean(self, f: Element) -> sp.Expr:
         return self.tidy(sp.Add(*(weight * self._normal(E(term)) for term, weight in self._terms(f).items())))
 
+    def _centred(self, f: Element) -> sp.Expr:
+        """Up to a constant."""
+        weights = {term: self.tidy(weight) for term, weight in self._terms(f).items() if term != 1}
+        if not self._normal.reduces:  # nothing will cancel
+            weights = {term: self._shortened(weight) for term, weight in weights.items()}
+        return sp.Add(*(weight * term for term, weight in weights.items()))
+
     def resolvent(self, f: Element, g: Element) -> sp.Expr:
-        pairs = ((a, b) for right in [self._terms(g)] for a in self._terms(f).items() for b in right.items())
-        return self.tidy(sp.Add(*(a * b * self._normal(Resolvent(left, right)) for (left, a), (right, b) in pairs)))
+        return self.tidy(self._normal(Resolvent(self._function(f), self._function(g))))
 
     def inverse(self, matrix: sp.Matrix) -> sp.Matrix:
-        names = {entry: sp.Dummy() for entry in matrix if entry != 0}
-        try:
-            inverse = matrix.applyfunc(lambda entry: names.get(entry, entry)).inv("LU")
-            inverse = inverse.xreplace({name: entry for entry, name in names.items()}).applyfunc(self.tidy)
-        except (ValueError, ZeroDivisionError):
-            raise FormulaError(_NOT_IDENTIFIED) from None
-        return inverse
+        """By Gauss and Jordan's elimination, so that each step can be tidied."""
+        size = matrix.rows
+        rows = [matrix.row_join(sp.eye(size)).row(i) for i in range(size)]
+        for k in range(size):
+            if (found := next((i for i in range(k, size) if rows[i][k] != 0), None)) is None:
+                raise FormulaError(_NOT_IDENTIFIED)
+            rows[found], pivot = rows[k], (rows[found] / rows[found][k]).applyfunc(self.tidy)
+            rows = [pivot if i == k else (row - row[k] * pivot).applyfunc(self.tidy) for i, row in enumerate(rows)]
+        return sp.Matrix.vstack(*rows)[:, size:]
 
-    def tidy(self, expression: sp.Expr) -> sp.Expr:
+    def _tidy(self, expression: sp.Expr) -> sp.Expr:
+        """Factored; or a name for it, if it is too long for that. Formulas would else grow exponentially."""
         try:
-            return self._ring.enter(expression).factored
+            return Ring(limit=_TIDY_TERMS).enter(expression).factored
         except TooLarge:
-            return expression
+            return self._name(expression.func(*map(self._shortened, expression.args)))
+
+    def _shortened(self, expression: sp.Expr) -> sp.Expr:
+        if expression.func is Resolvent or (expression.is_Add and len(expression.args) > _SHORT_TERMS):
+            return self._name(expression)
+        arithmetic = expression.is_Add or expression.is_Mul or expression.is_Pow
+        return expression.func(*map(self._shortened, expression.args)) if arithmetic else expression
+
+    def _spend(self, terms: int) -> None:
+        self._size += terms
+        if self._size > _MAX_TERMS:
+            raise FormulaError(
+                f"the formulas are over the limit of {_MAX_TERMS:,} terms; estimate fewer parameters, lower the order, "
+                "or give both params and law to get numbers"
+            )
+
+    def _new_name(self, expression: sp.Expr) -> sp.Symbol:
+        self._spend(_TIDY_TERMS // 2)
+        name = sp.Dummy(f"z_{len(self.definitions) + 1}")
+        self.definitions[name] = expression
+        return name
 
 
 class Numbers:
@@ -67,6 +100,7 @@ class Numbers:
     ) -> None:
         """`constant` puts numbers for the sampling law's constants in an expression."""
         self.bias: dict[sp.Expr, sp.Expr] = {}
+        self.definitions: dict[sp.Symbol, sp.Expr] = {}
         self._values, self._constant = values, cache(constant)
         self._law = stationary(process.with_values(values))
         self.mean, self._flux = cache(self._mean), cache(lambda f: self._law.flux(self._terms(f)))

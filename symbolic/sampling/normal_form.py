@@ -23,6 +23,10 @@ class NormalForm:
         self._drift, self._half = self.ring.enter(process.drift), self.ring.enter(process.variance / 2)
         self._done: dict[sp.Expr, sp.Expr] = {}
 
+    @property
+    def reduces(self) -> bool:
+        return is_jet(self.process.drift) or self._span is not None
+
     def __call__(self, expression: sp.Expr) -> sp.Expr:
         if expression not in self._done:
             result = expression
@@ -42,6 +46,8 @@ class NormalForm:
 
     def _resolvent(self, f: Element, g: Element) -> Element:
         """With f = mu phi + sigma**2 phi'/2 + rest, the integral of f pi is sigma**2 phi pi/2 plus that of the rest."""
+        if not self.reduces:
+            return self.ring.enter(Resolvent(f.expression, g.expression))
         (phi, rest), (psi, other) = self._by_parts(f), self._by_parts(g)
         result = self._mean(self._half * phi * psi)
         for slope, function in ((phi, other), (psi, rest)):

@@ -41,12 +41,14 @@ class Stationary:
         self._bits = BITS * (4 if any(end and math.isfinite(end) for end in process.domain) else 1)
         self._state = PlainStep(process).state(Z)
         jacobian = self._state.diff(Z)
-        self._formulas = (2 * process.drift / process.variance, jacobian, process.variance)
+        self._formulas = (2 * process.drift / process.variance, jacobian, process.diffusion)
         self._done: dict[sp.Expr, Values] = {}
         self._means: dict[sp.Expr, arb] = {}
         with ctx.workprec(self._bits):
             start = self._mode()
             left, right = list(self._panels(start, -1))[::-1], list(self._panels(start, 1))
+            if not left or not right:
+                raise NoMean("the model has no stationary law at these values: sigma is nowhere positive; check them")
             z, self._dx, log_density, self._variance = (
                 np.stack(part, axis=1) for part in zip(*left, *right, strict=True)
             )
@@ -56,10 +58,10 @@ class Stationary:
             self._density = density / self._integral(density)
 
     def _local(self, z: Values) -> tuple[Values, Values, Values]:
-        """d/dz of the integral of 2 mu/sigma**2, dx/dz, and sigma**2."""
+        """d/dz of the integral of 2 mu/sigma**2, dx/dz, and sigma**2, which is NaN unless sigma is positive."""
         known = {Z: z, X: _evaluate(self._state, {Z: z})}
-        pull, jacobian, variance = (_evaluate(formula, known) + 0 * z for formula in self._formulas)
-        return pull * jacobian, jacobian, variance
+        pull, jacobian, sigma = (_evaluate(formula, known) + 0 * z for formula in self._formulas)
+        return pull * jacobian, jacobian, np.sqrt(sigma) ** 4
 
     def _slope(self, z: arb) -> arb:
         """Of the log density of z."""
@@ -68,14 +70,15 @@ class Stationary:
         return (pull[0] + (jacobian[1] * variance[0] / (jacobian[0] * variance[1])).log() / step).mid()
 
     def _mode(self) -> arb:
-        near = arb(fmpq(1, 7))
+        starts = (side * arb(2) ** n / 7 for n in sorted(range(-40, 60), key=abs) for side in (1, -1))
+        near = next((z.mid() for z in starts if self._slope(z).is_finite()), arb(0))
         side = 1 if self._slope(near) > 0 else -1
-        far = next((z for n in range(-3, 100) if side * self._slope(z := near + side * arb(2) ** n) < 0), None)
+        far = next((z for n in range(-3, 100) if not side * self._slope(z := near + side * arb(2) ** n) > 0), None)
         if far is None:
             raise NoMean("the model has no stationary law at these values; check the sign of its mean reversion")
         for _ in range(60):
             middle = ((near + far) / 2).mid()
-            near, far = (near, middle) if side * self._slope(middle) < 0 else (middle, far)
+            near, far = (middle, far) if side * self._slope(middle) > 0 else (near, middle)
         return near
 
     def _panels(self, edge: arb, side: int) -> Iterator[tuple[Values, ...]]:

@@ -90,10 +90,8 @@ def _is_algebraic(element: Element) -> bool:
 def polynomial_coefficients(process: Process, degree: int, order: int) -> list[sp.Expr]:
     """eta_0 to eta_degree of Jeong and Park's (16), through t**(order/2)."""
     y, root = Lamperti(plain.PlainStep(process)), sp.Dummy("root")
-    etas = [eta(y, j, order, root) for j in range(degree + 1)]
-    ring = Ring(*etas, sums="divisors")
-    series = (ring.enter(value).coefficients(root) for value in etas)
-    return [sp.Add(*(sp.sqrt(T) ** n * part.collected(X0) for n, part in terms.items())) for terms in series]
+    series = (sp.collect(eta(y, j, order, root), root, evaluate=False) for j in range(degree + 1))
+    return [sp.Add(*(power.subs(root, sp.sqrt(T)) * part for power, part in terms.items())) for terms in series]
 
 
 def log_density(process: Process, method: str, order: int) -> sp.Expr:

@@ -54,7 +54,8 @@ class Model(Setting):
         """A coefficient of epsilon**k. The letters t and s stand for theta and sigma**2."""
         order = max(k, 1) if estimated != "ts" or matrix == "information" else 2 if k == 2 else 1
         place = [estimated.index(letter) for letter in entry] + [0]
-        return getattr(self.series(estimator, estimated, order), matrix)[place[0], place[1]].coeff(EPSILON, k)
+        series = self.series(estimator, estimated, order)
+        return series.written_out(getattr(series, matrix)[place[0], place[1]].coeff(EPSILON, k))
 
 
 def settings(process: Process | None) -> list[Setting]:
