@@ -18,10 +18,15 @@ from lamperti.runtime.arrays import Flags, Floats
 from lamperti.runtime.errors import ModelError
 from lamperti.runtime.estimation import Estimate
 from lamperti.runtime.newton import Stop
+from lamperti.seeds import read_level
 from lamperti.summary import Summary, summarise
 
 if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+    from lamperti.inference import Inference, Test
     from lamperti.model import Model
+    from lamperti.study import Study
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -101,14 +106,72 @@ class Fit:
             return self.loglik
         return self._likelihood._exact(self._theta)
 
-    def conf_int(self, level: float = 0.95, *, method: str = "wald") -> pd.DataFrame:
-        """The classical intervals: the estimate plus and minus a normal quantile times its standard error."""
-        if method != "wald":
-            raise ModelError(f"there is no interval {method!r}; use 'wald'")
-        if not 0.5 <= level < 1:
-            raise ModelError(f"level is the coverage, from 0.5 up to 1, such as 0.95; it cannot be {level!r}")
-        margin = NormalDist().inv_cdf((1 + level) / 2) * self.std_err
-        return pd.DataFrame({"lower": self.params - margin, "upper": self.params + margin})
+    def conf_int(
+        self,
+        level: float = 0.95,
+        *,
+        method: str | None = None,
+        draws: int | None = None,
+        seed: Any = 0,
+        executor: Executor | None = None,
+    ) -> pd.DataFrame:
+        """For each parameter, the values around its estimate that `test` does not reject. An end may be infinite.
+
+        `method` is "primary" or "bootstrap", as in `test`, or "wald": the estimate plus and minus a normal quantile
+        times its standard error. The default is "primary", but "wald" for the estimators IOML and PFML.
+        """
+        from lamperti.inference import Law
+
+        level, ends = read_level(level), np.full((len(self._theta), 2), np.nan)
+        if method == "wald" or (method is None and not self._full_information):
+            margin = NormalDist().inv_cdf((1 + level) / 2) * self.std_err
+            return pd.DataFrame({"lower": self.params - margin, "upper": self.params + margin})
+        law = Law.read(method or "primary", draws, seed, executor, "wald")
+        for j in np.flatnonzero(self._inference("this interval").regular).tolist() if self.converged else []:
+            ends[j] = self._inference("").interval(j, level, law)
+        return pd.DataFrame(ends, index=self._index, columns=["lower", "upper"])
+
+    def test(
+        self,
+        parameter: str,
+        value: float,
+        *,
+        alternative: str = "two-sided",
+        method: str = "primary",
+        draws: int | None = None,
+        seed: Any = 0,
+        executor: Executor | None = None,
+    ) -> Test:
+        """Of the null that the parameter has this value, against "two-sided", "greater" or "less".
+
+        The likelihood ratio's law is simulated at the estimates under the null: from Jeong and Park's primary
+        asymptotics, or with method="bootstrap" by fitting simulated paths, on the `executor` if one is given.
+        """
+        from lamperti.inference import Law
+
+        ((j, null),) = self.model._within_bounds({parameter: value}, "the test").items()
+        inference = self._inference("a test")
+        if not inference.regular[j]:
+            raise ModelError(f"{parameter} is fixed or not identified in this fit, so it cannot be tested")
+        return inference.test(j, null, alternative, Law.read(method, draws, seed, executor))
+
+    def corrected(
+        self, *, method: str = "primary", draws: int | None = None, seed: Any = 0, executor: Executor | None = None
+    ) -> pd.Series[float]:
+        """The estimates less their bias, as simulated at the estimates, and held within their bounds."""
+        from lamperti.inference import Law
+
+        theta = self._inference("a correction").corrected(Law.read(method, draws, seed, executor))
+        return pd.Series(theta, index=self._index, name="corrected", copy=True)
+
+    def bootstrap(
+        self, draws: int = 999, *, seed: Any = 0, executor: Executor | None = None, progress: bool | None = None
+    ) -> Study:
+        """A study at the estimates, from the first value and at the times of the data."""
+        from lamperti.inference import Law
+
+        law = Law.read("bootstrap", draws, seed, executor)
+        return self._inference("a bootstrap").bootstrap(self._theta, law, progress=progress)
 
     def summary(self) -> Summary:
         return summarise(self)
@@ -126,6 +189,29 @@ class Fit:
             **{fact: getattr(self, fact) for fact in facts},
             **{fact: list(getattr(self, fact)) for fact in ("fixed", "at_bound", "not_identified")},
         }
+
+    @property
+    def _full_information(self) -> bool:
+        return self._likelihood.estimator == "fiml"
+
+    def _inference(self, what: str) -> Inference:
+        if not self._full_information:
+            raise ModelError(
+                f"{what} needs the estimator 'fiml', not {self._likelihood.estimator!r}; for this fit, "
+                "use std_err and conf_int(), which gives Wald intervals"
+            )
+        if not self.converged:
+            raise ModelError(f"{what} needs a fit that converged, but {self.message}")
+        return self._shared_inference
+
+    @cached_property
+    def _shared_inference(self) -> Inference:
+        from lamperti.inference import Inference
+
+        return Inference(self)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_shared_inference"}
 
     @cached_property
     def _index(self) -> pd.Index[str]:

@@ -1,6 +1,6 @@
-"""Reads seeds and counts as users give them."""
+"""Reads seeds, counts and levels as users give them."""
 
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -22,3 +22,9 @@ def read_count(name: str, value: Any, least: int = 1, most: int = 2_000_000_000)
     if isinstance(value, bool) or not whole or not least <= value <= most:
         raise ModelError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}")
     return int(value)
+
+
+def read_level(level: Any) -> float:
+    if not isinstance(level, Real) or not 0.5 <= float(level) < 1:
+        raise ModelError(f"level is the coverage, from 0.5 up to 1, such as 0.95; it cannot be {level!r}")
+    return float(level)

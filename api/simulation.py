@@ -99,10 +99,7 @@ class Design:
     def draw(self, first: int, count: int, *, strict: bool = False) -> tuple[Floats, float | Floats]:
         """The values of the paths from number `first`, and their intervals."""
         rows, law = slice(first, first + count), self.intervals
-        if self.x0 is None:
-            starts = self._in_blocks(self._stationary.sample, 1, rows, 0)[:, 0]
-        else:
-            starts = self.x0[rows] if len(self.x0) > 1 else self.x0
+        starts = self.starts(rows)
         simulator = Simulator.of(Process.new(self.model._compiled, self.theta), self.method, self.substeps, starts)
         if not isinstance(law, Law):
             intervals = law[rows] if isinstance(law, np.ndarray) and law.ndim == 2 else law
@@ -121,6 +118,12 @@ class Design:
             own = path_keys(self.seed ^ (k + 1), first, count)
             values[:, k + 1] = simulator.run(own, values[:, k], intervals[:, k, None], 1, strict=strict)[:, 1]
         return values, intervals
+
+    def starts(self, rows: slice) -> Floats:
+        """One for each of these paths, or one for all."""
+        if self.x0 is None:
+            return self._in_blocks(self._stationary.sample, 1, rows, 0)[:, 0]
+        return self.x0[rows] if len(self.x0) > 1 else self.x0
 
     def _in_blocks(self, draw: Callable[..., Floats], width: int, rows: slice, purpose: int) -> Floats:
         size = max(_BLOCK // width, 1)

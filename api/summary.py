@@ -57,13 +57,19 @@ def _titled(name: str | None, text: str) -> str:
 def _table(fit: Fit) -> Iterator[str]:
     width = max(map(len, fit.model.parameters), default=0) + 2
     remarks = {"fixed": fit.fixed, "at a bound": fit.at_bound, "not identified": fit.not_identified}
-    interval = fit.conf_int(method="wald")
-    yield f"{'':<{width}}{'estimate':>14}{'std. error':>14}{'95% Wald interval':>28}"
+    interval, corrected = fit.conf_int(), fit.corrected() if _simulates(fit) else None
+    heading = f"{'':<{width}}{'estimate':>14}{'std. error':>14}"
+    yield heading + (f"{'95% Wald interval':>28}" if corrected is None else f"{'corrected':>14}{'95% interval':>28}")
     for name in fit.model.parameters:
         row = f"{name:<{width}}{fit.params[name]:>14.6g}"
-        if math.isfinite(fit.std_err[name]):
-            row += f"{fit.std_err[name]:>14.4g}{interval['lower'][name]:>14.5g}{interval['upper'][name]:>14.5g}"
+        if not math.isnan(interval["lower"][name]):
+            cells = [fit.std_err[name], *([] if corrected is None else [corrected[name]]), *interval.loc[name]]
+            row += "".join(" " * 14 if math.isnan(cell) else f"{cell:>14.5g}" for cell in cells)
         yield "    ".join([row, *(remark for remark, names in remarks.items() if name in names)])
+
+
+def _simulates(fit: Fit) -> bool:
+    return fit.converged and fit._full_information
 
 
 def _notes(fit: Fit) -> Iterator[str]:
@@ -76,3 +82,13 @@ def _notes(fit: Fit) -> Iterator[str]:
         )
     if fit.at_bound:
         yield f"At a bound: {', '.join(fit.at_bound)}. The other standard errors treat these values as known."
+    if not fit._full_information:
+        yield (
+            "The intervals are the classical ones: the theory for a finite span covers FIML only. Over a short "
+            "span, they cover less than they state, and estimates of mean reversion are too high."
+        )
+    elif fit.converged and fit.n_estimated:
+        yield (
+            "The corrected estimates and the intervals allow for the span of the data (Jeong and Park's primary "
+            "asymptotics); the standard errors do not."
+        )

@@ -50,6 +50,11 @@ class Space:
         low, high = step <= self.lower - theta, step >= self.upper - theta  # land on a bound exactly
         return np.where(low, self.lower, np.where(high, self.upper, moved))
 
+    def bent(self, theta: Floats, change: Floats) -> Floats:
+        """theta + change to first order, along those valleys. Both may hold a row for each of many points."""
+        bend = change @ self.coupling.T
+        return (theta + change - theta * bend) * np.exp(bend)
+
     def jacobian(self, theta: Floats) -> Floats:
         return np.eye(len(theta)) + theta[:, None] * self.coupling
 

@@ -11,6 +11,7 @@ from lamperti.runtime.compiled import Compiled
 from lamperti.runtime.derivatives import gradient
 from lamperti.runtime.errors import DataError
 from lamperti.runtime.graph import Value
+from lamperti.runtime.longrun.formulas import Process, formulas_of
 from lamperti.runtime.newton import Optimum, Space, Stop, maximise
 from lamperti.runtime.program import Inputs, Program
 from lamperti.runtime.total import Total
@@ -18,6 +19,7 @@ from lamperti.runtime.total import Total
 _SEARCH_STEPS = 50_000  # guesses are compared on at most this many steps
 _SECOND_BATCH = 16
 _SAME, _RIVAL = 3e-3, 5.0  # differences in log-likelihood
+_SHORT = 0.05  # a step, over the time in which drift or diffusion change
 _MAX_GUESSES = 1000  # most may be outside the model's range, which costs little to find out
 
 
@@ -38,6 +40,10 @@ class Scoring(Program):
         return [*super().outputs(1), *(-entry for entry in information)]
 
 
+def scoring(compiled: Compiled, x: Floats, dt: float | Floats) -> Total:
+    return Total(compiled.program(Scoring, equal_steps=not isinstance(dt, np.ndarray)), x, dt, compiled.coordinate)
+
+
 class Search:
     """The search for one series. `given` values are where it starts; `fixed` ones never move."""
 
@@ -47,6 +53,7 @@ class Search:
         self._compiled, self._known, self._fixed = compiled, {**given, **fixed}, fixed
         self._free = np.array([j not in fixed for j in range(len(compiled.parameters))], dtype=bool)
         self._balance, self._steps = Balance(compiled, x, dt), len(x) - 1
+        self._states, self._mean_step = x[:: len(x) // 100 + 1], float(np.mean(dt))
         volatility = self._balance.volatility
         if volatility == 0:
             raise DataError(f"all {len(x)} values are equal, so the likelihood has no maximum; check the series")
@@ -57,17 +64,29 @@ class Search:
         coupling = self._balance.coupling(central) * rescalable[:, None]
         self.space = Space(compiled.lower, compiled.upper, self._free, self._balance.typical, coupling)
 
-        program = compiled.program(Scoring, equal_steps=not isinstance(dt, np.ndarray))
-        self._whole = self._part = Total(program, x, dt, compiled.coordinate)
+        self._whole = self._part = scoring(compiled, x, dt)
         if len(x) > _SEARCH_STEPS and self._effort() > 1:
             head = dt[:_SEARCH_STEPS] if isinstance(dt, np.ndarray) else dt
-            self._part = Total(program, x[: _SEARCH_STEPS + 1], head, compiled.coordinate)
+            self._part = scoring(compiled, x[: _SEARCH_STEPS + 1], head)
 
     def tamed(self, start: Floats) -> Floats:
-        """A complete start as it stands, unless it is so far off that Euler's likelihood is the cheaper guide."""
+        """A complete start as it stands, unless Euler's likelihood is the better guide to the maximum near it.
+
+        It is if the start is far off. On short steps it is even a standard error away, where the Hessian may not
+        be definite, and Newton's method would try parameters at which the exact density is very slow.
+        """
         top = self._climb(self._whole, start)
-        far_off = top.value - self._whole.derivatives(start.tolist())[0] > 0.25 * self._steps + 10
-        return top.theta if far_off and top.stop is Stop.CONVERGED else start
+        rise, short = top.value - self._whole.derivatives(start.tolist())[0], self._has_short_steps(top.theta)
+        if top.stop is Stop.CONVERGED:
+            return top.theta if rise > (0.1 if short else 0.25 * self._steps + 10) else start
+        # The maximum may lie beyond a point at infinity, where only other guesses find it.
+        found = next(self.starts()) if short and top.stop is not Stop.UNDEFINED else []
+        return next((theta for theta in found if self._whole.derivatives(theta.tolist())[0] > top.value), start)
+
+    def _has_short_steps(self, theta: Floats) -> bool:
+        formulas = formulas_of(self._compiled)
+        slopes = Process(formulas, tuple(theta)).at(self._states, *map(formulas.slope, (formulas.mu, formulas.sigma)))
+        return bool(np.mean(np.abs(slopes[0]) + slopes[1] ** 2) * self._mean_step < _SHORT)
 
     def starts(self) -> Iterator[list[Floats]]:
         """Rounds of distinct starting values. A round holds rivals that Euler's likelihood cannot rank.

@@ -97,12 +97,10 @@ class Local:
         return square * (square + rate * where(nu * nu - 1e10 * rate, 1e10 * rate, nu * nu))
 
 
-def substep(walk: Walk, pace: Number, fraction: Number) -> tuple[Number, Number, Number]:
-    """How far the remaining time is above one sub-step; that sub-step, if it is; and the memory for the next."""
-    first = (1 / (_FIRST * walk.interval)) ** 4
-    pace = larger(pace * (1 / walk.graph.constant(fraction)) ** 4, where(walk.memory + 0.5, walk.memory, first))
+def substep(walk: Walk, pace: Number) -> tuple[Number, Number]:
+    """For sub-steps of pace**-0.25: whether the remaining time is more than one, and if so, the one to take."""
     excess = pace * walk.remaining**4 - 1
-    return excess, where(excess - 15, 1 / sqrt(sqrt(pace)), 0.5 * walk.remaining), pace * _GROWTH**-4
+    return excess, where(excess - 15, 1 / sqrt(sqrt(pace)), 0.5 * walk.remaining)
 
 
 def adaptive(compiled: Compiled, walk: Walk, ends: tuple[tuple[int, bool], ...]) -> Scheme:
@@ -113,7 +111,9 @@ def adaptive(compiled: Compiled, walk: Walk, ends: tuple[tuple[int, bool], ...])
     local = Local.of(compiled, walk, walk.numbers(len(compiled.parameters)))
     places = [walk.numbers(2) for _ in ends]
     distances = [side * (walk.x - at) for (side, _), (at, _) in zip(ends, places, strict=True)]
-    excess, shorter, memory = substep(walk, local.pace(distances), _FRACTION)
+    least = where(walk.memory + 0.5, walk.memory, (1 / (_FIRST * walk.interval)) ** 4)
+    pace = larger(local.pace(distances) * _FRACTION**-4, least)
+    (excess, shorter), memory = substep(walk, pace), pace * _GROWTH**-4
     for (_, reflects), distance in zip(ends, distances, strict=True):
         excess = excess if reflects else where(distance, excess, 0.0)
     elapsed: Number = walk.rarely(excess, shorter, walk.remaining)

@@ -1,0 +1,55 @@
+"""The bias of the estimates, from simulated errors."""
+
+import numpy as np
+
+from lamperti.runtime.arrays import Floats
+from lamperti.runtime.graph import Tape
+from lamperti.runtime.inference.blocks import responses
+from lamperti.runtime.longrun.formulas import Process
+
+_TAIL = 0.005  # of the draws on each side
+_ROUNDS = 8
+
+
+def mean_error(errors: Floats) -> Floats:
+    """With the outermost draws pulled in, since an estimate that is a ratio, as a long-run mean is, has no mean."""
+    mean: Floats = np.clip(errors, *np.quantile(errors, [_TAIL, 1 - _TAIL], axis=0)).mean(axis=0)
+    return mean
+
+
+@np.errstate(all="ignore")
+def curved(process: Process, points: Floats, basis: Floats, errors: Floats) -> Floats:
+    """Theorem 4.1 gives the error of the drift, to first order in the parameters. These errors give that drift.
+
+    They are found by Gauss and Newton's method. That is exact if the drift is linear in other parameters, as
+    kappa*(mu - x) is in kappa and kappa*mu, where the first order alone fails as kappa nears zero.
+    """
+    formulas, theta, points = process.formulas, np.array(process.theta), points[1::3]
+    tape = Tape([formulas.mu, formulas.sigma, *responses(formulas)[0]], [formulas.x, *formulas.parameters])
+    weight = 1 / process.at(points, formulas.sigma)[0]
+
+    def drift(errors: Floats) -> tuple[Floats, Floats]:
+        """Over sigma, and its derivatives along the parameters; by draw and point."""
+        shape = (len(errors), len(points))
+        mu, sigma, *slopes = (np.broadcast_to(v, shape) for v in tape(points, *(theta + errors).T[:, :, None]))
+        return mu * weight, np.stack(slopes, axis=2) * (sigma * weight)[:, :, None]
+
+    level, slopes = drift(np.zeros((1, len(theta))))
+    target = level + errors @ slopes[0].T
+    best, misfits, rows = np.zeros_like(errors), np.square(target - level).sum(axis=1), np.arange(len(errors))
+    enough = 1e-8 * misfits
+    for _ in range(_ROUNDS):
+        level, slopes = drift(errors)
+        residual, jacobian = target[rows] - level, slopes @ basis
+        misfit = np.square(residual).sum(axis=1)
+        better = misfit < misfits[rows]
+        best[rows[better]], misfits[rows[better]] = errors[better], misfit[better]
+        going = (misfit > enough[rows]) & np.isfinite(misfit + np.square(jacobian).sum(axis=(1, 2)))
+        if not going.any():
+            break
+        rows, across = rows[going], jacobian[going].transpose(0, 2, 1)
+        normal = across @ jacobian[going]
+        normal += np.eye(basis.shape[1]) * (1e-12 * normal + 1e-300)
+        errors = errors[going] + np.linalg.solve(normal, across @ residual[going, :, None])[:, :, 0] @ basis.T
+    clipped: Floats = np.clip(theta + best, formulas.compiled.lower, formulas.compiled.upper) - theta
+    return clipped

@@ -1,0 +1,153 @@
+"""The primary asymptotics: Theorem 4.1 of Jeong and Park, by simulation.
+
+With f = mu_alpha/sigma, the drift parameters' error is (int f f' dt)**-1 int f dW over the sample's own span. That
+of the diffusion parameters is normal given the path, with covariance (dt/2) (int g g' dt)**-1, g = sigma_beta/sigma.
+The integrals are sums in the noise that drives the simulated path, so they are martingales however coarse it is.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from lamperti.runtime.arrays import Flags, Floats
+from lamperti.runtime.compiled import Compiled
+from lamperti.runtime.derivatives import gradient
+from lamperti.runtime.evaluation import symmetric_index
+from lamperti.runtime.graph import Number, Value
+from lamperti.runtime.inference.blocks import Blocks
+from lamperti.runtime.longrun.formulas import Formulas, Process
+from lamperti.runtime.maths import size, sqrt, where
+from lamperti.runtime.paths.adaptive import Local, slope, substep
+from lamperti.runtime.paths.ends import finite_ends
+from lamperti.runtime.paths.kernel import Scheme, Walk
+from lamperti.runtime.paths.simulator import Simulator
+from lamperti.runtime.paths.streams import path_keys
+
+_FRACTION, _PIECES = 0.3, 4  # a step is cut, into so many pieces at most, if it is over this much of a time scale
+
+
+@dataclass(frozen=True)
+class Grid:
+    """How finely the span is covered: in steps of this fraction of the time scale of mean reversion, within limits.
+
+    If the most steps do not cover it, the process has forgotten its start many times over. The t-ratio is then
+    all but normal, and the law for the span that they do cover is carried over: the bias falls as 1/T.
+    """
+
+    fraction: float
+    least: int
+    most: int
+
+
+FOR_RATIOS, FOR_ERRORS = Grid(0.15, 64, 400), Grid(0.025, 256, 2000)
+
+
+@dataclass(frozen=True)
+class Sample:
+    """What the law depends on, besides the parameters."""
+
+    x0: Floats  # one start, or one for each draw
+    span: float
+    steps: int
+    points: Floats  # typical states
+
+
+@dataclass(frozen=True)
+class Draws:
+    """A row for each draw, and a column for each parameter; zeros for those that were not simulated."""
+
+    errors: Floats
+    ratios: Floats
+
+
+def primary_draws(
+    process: Process,
+    sample: Sample,
+    blocks: Blocks,
+    grid: Grid,
+    count: int,
+    seed: int,
+    *,
+    nearby: Sequence[float] | None = None,
+    diffusion: bool = False,
+) -> Draws:
+    """The derivatives f are taken at `nearby`, where the blocks were, if some vanish at the process's parameters."""
+    rate = float(np.nan_to_num(np.median(np.abs(process.at(sample.points, _reversion(process.formulas))))))
+    wanted = max(rate * sample.span / grid.fraction, min(grid.least, sample.steps))
+    steps, covered = math.ceil(min(wanted, grid.most)), min(grid.most / wanted, 1.0)
+    interval, dt = sample.span * covered / steps, sample.span / sample.steps
+
+    bases = (blocks.drift, blocks.diffusion[:, : None if diffusion else 0])
+    ends = finite_ends(process, sample.x0.min(), sample.x0.max())
+    numbers = [*process.theta, *(process.theta if nearby is None else nearby), max(dt, interval / _PIECES)]
+    numbers += [*(end.at for end in ends), *bases[0].ravel(), *bases[1].ravel()]
+    r, q = (basis.shape[1] for basis in bases)
+    simulator = Simulator(process.formulas.compiled, _scheme, (tuple(end.side for end in ends), r, q), numbers)
+    sums = simulator.run(path_keys(seed, 0, count), sample.x0, interval, steps)
+    score, information, curvature = np.split(sums, [r, r + r * (r + 1) // 2], axis=1)
+
+    with np.errstate(all="ignore"):
+        errors, variances = _solve(bases[0], information[:, symmetric_index(r)], score)
+        if q:
+            matrix = curvature[:, symmetric_index(q)] * (2 / dt)
+            normals = np.random.default_rng(seed).standard_normal((count, q))
+            more = _solve(bases[1], matrix, normals, whitened=True)
+            errors, variances = errors + more[0], variances + more[1]
+        ratios = np.where(variances == 0, 0.0, errors / np.sqrt(variances))
+    sound = np.isfinite(ratios).all(axis=1)
+    errors, ratios = errors[sound], ratios[sound]
+    if covered < 1 and sound.any():
+        errors = (errors - errors.mean(axis=0)) * covered**0.5 + errors.mean(axis=0) * covered
+        ratios = ratios - ratios.mean(axis=0) * (1 - covered**0.5)
+    return Draws(errors, ratios)
+
+
+def _solve(basis: Floats, information: Floats, score: Floats, *, whitened: bool = False) -> tuple[Floats, Floats]:
+    """Each draw's errors of the parameters, and their variances; NaN where the information has overflowed."""
+    identity = np.eye(basis.shape[1])
+    scale = np.einsum("bii->bi", information) ** -0.5
+    unit = information * scale[:, :, None] * scale[:, None, :]
+    sound: Flags = np.isfinite(unit).all(axis=(1, 2))
+    factor = np.linalg.cholesky(np.where(sound[:, None, None], unit, identity) + 1e-12 * identity)
+    # Forward substitution, on the score and on every parameter's row of the basis at once.
+    solved = np.concatenate([(score * scale)[:, :, None], basis.T * scale[:, :, None]], axis=2)
+    for i in range(len(identity)):
+        solved[:, i] = (solved[:, i] - np.einsum("bk,bkp->bp", factor[:, i, :i], solved[:, :i])) / factor[:, i, i, None]
+    rows = np.where(sound[:, None, None], solved[:, :, 1:], np.nan)
+    return np.einsum("bk,bkp->bp", score if whitened else solved[:, :, 0], rows), np.einsum("bkp,bkp->bp", rows, rows)
+
+
+@lru_cache(maxsize=256)
+def _reversion(formulas: Formulas) -> Value:
+    """The derivative in y = int dx/sigma of the drift of Y."""
+    return formulas.sigma * formulas.slope(formulas.mu / formulas.sigma - 0.5 * formulas.slope(formulas.sigma))
+
+
+def _scheme(compiled: Compiled, walk: Walk, sides: tuple[int, ...], r: int, q: int) -> Scheme:
+    """Bounded work matters more here than the fine structure at an end: Euler's step, reflected, serves there."""
+    count = len(compiled.parameters)
+    theta, nearby, resolution = walk.numbers(count), walk.numbers(count), walk.number()
+    local, ends = Local.of(compiled, walk, theta), walk.numbers(len(sides))
+    distances = [side * (walk.x - at) for side, at in zip(sides, ends, strict=True)]
+    pace, most = local.pace(distances) * _FRACTION**-4, (_PIECES / walk.interval) ** 4
+    excess, shorter = substep(walk, where(most - pace, pace, most))
+    h = walk.rarely(excess, shorter, walk.remaining)
+    dw = sqrt(h) * walk.shock
+    euler = walk.x + local.mu * h / (1 + size(slope(walk, local.mu)) * h) + local.sigma * dw
+    x: Number = walk.rarely(where(most * 16 - pace, 0.0, 1.0), euler, local.step(h, dw))
+    for side, at in zip(sides, ends, strict=True):
+        x = where(side * (at - x), 2 * at - x, x)
+
+    def combined(slopes: list[Value], width: int) -> list[Number]:
+        rows = [walk.numbers(width) for _ in slopes]
+        return [sum(s * row[k] for s, row in zip(slopes, rows, strict=True)) / local.sigma for k in range(width)]
+
+    # A continuous record learns without limit from a path that touches an end; one with gaps does not.
+    damping = 1 / sqrt(1 + resolution * sum((local.sigma / distance) ** 2 for distance in distances))
+    mu = walk.graph.constant(compiled.formula("coefficients")(walk.x, *nearby)[0])
+    f, g = [damping * f for f in combined(gradient(mu, nearby), r)], combined(gradient(local.sigma, theta), q)
+    products = [h * v[i] * v[j] for v in (f, g) for i in range(len(v)) for j in range(i + 1)]
+    return Scheme(walk, x, h, terms=[*map(walk.graph.constant, [term * dw for term in f] + products)])
