@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from statistics import NormalDist
 from typing import TYPE_CHECKING, Any
 
@@ -17,7 +17,7 @@ from lamperti.runtime.errors import ModelError
 from lamperti.runtime.identification import Identification
 from lamperti.runtime.inference.bias import curved, mean_error
 from lamperti.runtime.inference.blocks import Blocks, representative
-from lamperti.runtime.inference.intervals import interval_end
+from lamperti.runtime.inference.intervals import Critical, interval_end
 from lamperti.runtime.inference.primary import FOR_ERRORS, FOR_RATIOS, Sample, primary_draws
 from lamperti.runtime.inference.profile import Peak, Profile
 from lamperti.runtime.longrun.formulas import Process
@@ -28,7 +28,8 @@ if TYPE_CHECKING:
     from lamperti.result import Fit
     from lamperti.study import Study
 
-DRAWS = {"primary": 3999, "bootstrap": 399}
+# A tail's quantile takes more draws than a mean does.
+FOR_TESTS, FOR_MEANS = {"primary": 15_999, "bootstrap": 399}, {"primary": 3999, "bootstrap": 399}
 _SIDES = {"two-sided": 0, "greater": 1, "less": -1}
 _NUDGE = 1e-5  # of the way from a null value to the estimate
 
@@ -59,10 +60,10 @@ class Law:
     executor: Executor | None = field(compare=False)
 
     @classmethod
-    def read(cls, method: str, draws: int | None, seed: Any, executor: Executor | None, *others: str) -> Law:
-        if method not in DRAWS:
-            raise ModelError(f"there is no method {method!r}; use {' or '.join(map(repr, [*DRAWS, *others]))}")
-        count = DRAWS[method] if draws is None else read_count("draws", draws, 19, 1_000_000)
+    def read(cls, method: str, draws: Any, seed: Any, executor: Executor | None, usual: Mapping[str, int]) -> Law:
+        if method not in usual:
+            raise ModelError(f"there is no method {method!r}; use 'primary', 'bootstrap' or, for intervals, 'wald'")
+        count = usual[method] if draws is None else read_count("draws", draws, 19, 1_000_000)
         return cls(method, count, read_seed(seed, 1), executor)
 
 
@@ -122,18 +123,17 @@ class Inference:
         return Test(self._names[j], value, alternative, *facts, dict(zip(self._names, null.tolist(), strict=True)))
 
     def _interval(self, j: int, level: float, law: Law) -> Floats:
-        def critical(theta: Floats) -> float:
+        def quantile(law: Law, theta: Floats) -> float:
             if (roots := self._roots(j, theta, theta, law)) is None:
                 return NormalDist().inv_cdf((1 + level) / 2) * self._inflation
             return float(np.sort(np.abs(roots))[min(math.ceil(level * (len(roots) + 1) - 1e-9), len(roots)) - 1])
 
         if (1 - level) * (law.draws + 1) < 1 - 1e-9:
             raise ModelError(f"a level of {level:g} needs draws={math.ceil(20 / (1 - level))} or so, not {law.draws}")
-        profile, tolerance = Profile(self._peak, j), 2 / math.sqrt(law.draws)
-        curvature = profile.top.curvature
-        scale = curvature**-0.5 if curvature > 0 else 0.1 * max(abs(self._theta[j]), self._peak.space.typical[j])
-        bounds = float(self._compiled.lower[j]), float(self._compiled.upper[j])
-        return np.array([interval_end(profile, j, bound, scale, level, critical, tolerance) for bound in bounds])
+        fewer = replace(law, draws=min(law.draws, max(law.draws // 8, math.ceil(5 / (1 - level)))))
+        critical = Critical(level, partial(quantile, fewer), partial(quantile, law), 3 / math.sqrt(fewer.draws))
+        profile, bounds = Profile(self._peak, j), (self._compiled.lower[j], self._compiled.upper[j])
+        return np.array([interval_end(profile, float(bound), critical) for bound in bounds])
 
     def bootstrap(
         self, theta: Floats, law: Law, start: Floats | None = None, *held: int, progress: bool | None = False

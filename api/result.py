@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from lamperti.inference import FOR_MEANS, FOR_TESTS, Inference, Law, Test
 from lamperti.likelihood import Likelihood
 from lamperti.methods import Method
 from lamperti.observations import Observations
@@ -24,7 +25,6 @@ from lamperti.summary import Summary, summarise
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
-    from lamperti.inference import Inference, Test
     from lamperti.model import Model
     from lamperti.study import Study
 
@@ -120,15 +120,15 @@ class Fit:
         `method` is "primary" or "bootstrap", as in `test`, or "wald": the estimate plus and minus a normal quantile
         times its standard error. The default is "primary", but "wald" for the estimators IOML and PFML.
         """
-        from lamperti.inference import Law
-
         level, ends = read_level(level), np.full((len(self._theta), 2), np.nan)
         if method == "wald" or (method is None and not self._full_information):
             margin = NormalDist().inv_cdf((1 + level) / 2) * self.std_err
             return pd.DataFrame({"lower": self.params - margin, "upper": self.params + margin})
-        law = Law.read(method or "primary", draws, seed, executor, "wald")
-        for j in np.flatnonzero(self._inference("this interval").regular).tolist() if self.converged else []:
-            ends[j] = self._inference("").interval(j, level, law)
+        law = Law.read(method or "primary", draws, seed, executor, FOR_TESTS)
+        if self.converged:
+            inference = self._inference(f"the method {law.method!r}")
+            for j in np.flatnonzero(inference.regular).tolist():
+                ends[j] = inference.interval(j, level, law)
         return pd.DataFrame(ends, index=self._index, columns=["lower", "upper"])
 
     def test(
@@ -147,30 +147,24 @@ class Fit:
         The likelihood ratio's law is simulated at the estimates under the null: from Jeong and Park's primary
         asymptotics, or with method="bootstrap" by fitting simulated paths, on the `executor` if one is given.
         """
-        from lamperti.inference import Law
-
         ((j, null),) = self.model._within_bounds({parameter: value}, "the test").items()
         inference = self._inference("a test")
         if not inference.regular[j]:
             raise ModelError(f"{parameter} is fixed or not identified in this fit, so it cannot be tested")
-        return inference.test(j, null, alternative, Law.read(method, draws, seed, executor))
+        return inference.test(j, null, alternative, Law.read(method, draws, seed, executor, FOR_TESTS))
 
     def corrected(
         self, *, method: str = "primary", draws: int | None = None, seed: Any = 0, executor: Executor | None = None
     ) -> pd.Series[float]:
         """The estimates less their bias, as simulated at the estimates, and held within their bounds."""
-        from lamperti.inference import Law
-
-        theta = self._inference("a correction").corrected(Law.read(method, draws, seed, executor))
+        theta = self._inference("a correction").corrected(Law.read(method, draws, seed, executor, FOR_MEANS))
         return pd.Series(theta, index=self._index, name="corrected", copy=True)
 
     def bootstrap(
         self, draws: int = 999, *, seed: Any = 0, executor: Executor | None = None, progress: bool | None = None
     ) -> Study:
         """A study at the estimates, from the first value and at the times of the data."""
-        from lamperti.inference import Law
-
-        law = Law.read("bootstrap", draws, seed, executor)
+        law = Law.read("bootstrap", draws, seed, executor, FOR_MEANS)
         return self._inference("a bootstrap").bootstrap(self._theta, law, progress=progress)
 
     def summary(self) -> Summary:
@@ -206,8 +200,6 @@ class Fit:
 
     @cached_property
     def _shared_inference(self) -> Inference:
-        from lamperti.inference import Inference
-
         return Inference(self)
 
     def __getstate__(self) -> dict[str, Any]:

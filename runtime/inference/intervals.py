@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import NormalDist
 
 from lamperti.runtime.arrays import Floats
@@ -10,7 +10,17 @@ from lamperti.runtime.inference.profile import Profile
 
 _FAR = 1e4  # standard errors; an interval that reaches so far is unbounded
 _STRIDE = 4.0  # from one trial's distance to the next, at most
-_HUMP = 10  # halvings in search of a rejected value that a stride has passed over
+_HALVINGS = 10  # in search of a rejected value that a stride has passed over
+
+
+@dataclass(frozen=True)
+class Critical:
+    """The critical value of the root, as a function of the restricted estimates. `rough` is the cheaper."""
+
+    level: float
+    rough: Callable[[Floats], float]
+    fine: Callable[[Floats], float]
+    tolerance: float  # about the Monte Carlo error of `rough`
 
 
 @dataclass(frozen=True)
@@ -21,64 +31,58 @@ class _Trial:
     critical: float
 
 
-def interval_end(
-    profile: Profile,
-    j: int,
-    bound: float,
-    scale: float,
-    level: float,
-    critical: Callable[[Floats], float],
-    tolerance: float,
-) -> float:
-    """The first value on the way to `bound` at which the root reaches its critical value, to within `tolerance`.
+def interval_end(profile: Profile, bound: float, critical: Critical) -> float:
+    """The first value on the way to `bound` at which the root reaches its critical value.
 
-    That value is a function of the restricted estimates. It is costly but changes slowly, so it is not asked for
-    where the verdict is plain. `scale` is about a standard error.
+    Newton's method, within a bracket once there is one. The critical value is costly but changes slowly, so it is
+    not asked for where the verdict is plain.
     """
-    estimate, normal = float(profile.top.theta[j]), NormalDist().inv_cdf((1 + level) / 2)
+    normal, estimate = NormalDist().inv_cdf((1 + critical.level) / 2), profile.estimate
     side, room = math.copysign(1, bound - estimate), abs(bound - estimate)
 
     def value(distance: float) -> float:
         return bound if distance >= room else estimate + side * distance
 
-    def attempt(distance: float, guess: float) -> tuple[_Trial, bool]:
+    inner = trial = _Trial(0.0, 0.0, 1 / profile.scale, normal)  # the furthest that is known to be inside
+    outer, distance, halvings = math.inf, min(normal * profile.scale, room), 0
+    hump: _Trial | None = None
+    simulated: _Trial | None = None
+    for _ in range(60 if room else 0):
         point = profile.at(value(distance))
         root = profile.root(point)
-        near = 0.75 * normal < root < 1.5 * normal + 1.5
-        slope = -side * point.slope / root if root else 0.0
-        return _Trial(distance, root, slope, critical(point.theta) if near else guess), near
-
-    inner, outer, hump, halvings = _Trial(0.0, 0.0, 1 / scale, normal), math.inf, None, 0
-    trial, known, distance = inner, None, min(normal * scale, room)
-    for _ in range(60 if room else 0):
-        trial, simulated = attempt(distance, trial.critical)
-        gap, slope = trial.root - trial.critical, trial.slope
-        if simulated and known is not None and known.distance != distance:
-            drift = (trial.critical - known.critical) / (distance - known.distance)
-            slope -= min(max(drift, -abs(slope)), 0.8 * abs(slope))
-        known = trial if simulated else known
-        proposal = distance - gap / slope if slope > 0 else math.inf
-        if abs(gap) < tolerance and abs(proposal - distance) < 0.05 * distance:
-            return value(proposal)
+        trial = _Trial(distance, root, -side * point.slope / root if root else 0.0, trial.critical)
+        slope = trial.slope
+        if 0.75 * normal < root < 1.5 * normal + 1.5:
+            trial = replace(trial, critical=critical.rough(point.theta))
+            if simulated is not None and simulated.distance != distance:
+                change = (trial.critical - simulated.critical) / (distance - simulated.distance)
+                slope -= min(max(change, -abs(slope)), 0.8 * abs(slope))
+            simulated = trial
+        gap = root - trial.critical
+        if abs(gap) < min(critical.tolerance, 0.05 * distance * slope):
+            move = (critical.fine(point.theta) - root) / slope
+            if abs(move) < 0.1 * distance or critical.rough is critical.fine:
+                return value(distance + move)
+            return interval_end(profile, bound, replace(critical, rough=critical.fine))
 
         if gap > 0:
             outer, hump = distance, None
-        elif trial.slope < 0 < inner.slope and halvings < _HUMP and outer == math.inf:
-            hump = trial  # the profile has turned: it may have been rejected on the way
+        elif trial.slope < 0 < inner.slope and halvings < _HALVINGS and outer == math.inf:
+            hump = trial  # the profile has turned back: it may have been rejected on the way
         else:
             inner = trial
         if hump is not None:
-            halvings += 1
-            low = inner.root + inner.slope * (hump.distance - inner.distance) < 0.75 * normal
-            if halvings < _HUMP and not low and abs(trial.slope) * (hump.distance - inner.distance) > 0.2 * -gap:
-                distance = (inner.distance + hump.distance) / 2
+            halvings, width = halvings + 1, hump.distance - inner.distance
+            if halvings < _HALVINGS and inner.root + inner.slope * width > min(inner.critical, hump.critical):
+                distance = inner.distance + width / 2
                 continue
             inner, hump = hump, None
-        if inner.distance >= min(room, _FAR * scale):
+
+        proposal = distance - gap / slope if slope > 0 else math.inf
+        if inner.distance >= min(room, _FAR * profile.scale):
             return bound
         if outer == math.inf:
-            onward = inner is trial and proposal > inner.distance
-            distance = min(proposal if onward else math.inf, _STRIDE * inner.distance, room)
+            distance = min(proposal if inner is trial else math.inf, _STRIDE * inner.distance, room)
         elif outer - inner.distance < 1e-4 * outer:
             break
         else:

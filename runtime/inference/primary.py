@@ -42,7 +42,7 @@ class Grid:
     most: int
 
 
-FOR_RATIOS, FOR_ERRORS = Grid(0.15, 64, 400), Grid(0.025, 256, 2000)
+FOR_RATIOS, FOR_ERRORS = Grid(0.15, 64, 400), Grid(0.1, 128, 1200)
 
 
 @dataclass(frozen=True)
@@ -127,7 +127,10 @@ def _reversion(formulas: Formulas) -> Value:
 
 
 def _scheme(compiled: Compiled, walk: Walk, sides: tuple[int, ...], r: int, q: int) -> Scheme:
-    """Bounded work matters more here than the fine structure at an end: Euler's step, reflected, serves there."""
+    """Bounded work matters more here than the fine structure at an end: Euler's step, reflected, serves there.
+
+    A path that the drift drives through an end stops at it, as its record would.
+    """
     count = len(compiled.parameters)
     theta, nearby, resolution = walk.numbers(count), walk.numbers(count), walk.number()
     local, ends = Local.of(compiled, walk, theta), walk.numbers(len(sides))
@@ -137,9 +140,10 @@ def _scheme(compiled: Compiled, walk: Walk, sides: tuple[int, ...], r: int, q: i
     h = walk.rarely(excess, shorter, walk.remaining)
     dw = sqrt(h) * walk.shock
     euler = walk.x + local.mu * h / (1 + size(slope(walk, local.mu)) * h) + local.sigma * dw
-    x: Number = walk.rarely(where(most * 16 - pace, 0.0, 1.0), euler, local.step(h, dw))
+    too_long = where(most * 16 - pace, 0.0, 1.0)
+    x: Number = walk.rarely(too_long, euler, local.step(h, dw))
     for side, at in zip(sides, ends, strict=True):
-        x = where(side * (at - x), 2 * at - x, x)
+        x = where(side * (at - x), where(-side * local.mu, math.nan, 2 * at - x), x)
 
     def combined(slopes: list[Value], width: int) -> list[Number]:
         rows = [walk.numbers(width) for _ in slopes]
@@ -149,5 +153,10 @@ def _scheme(compiled: Compiled, walk: Walk, sides: tuple[int, ...], r: int, q: i
     damping = 1 / sqrt(1 + resolution * sum((local.sigma / distance) ** 2 for distance in distances))
     mu = walk.graph.constant(compiled.formula("coefficients")(walk.x, *nearby)[0])
     f, g = [damping * f for f in combined(gradient(mu, nearby), r)], combined(gradient(local.sigma, theta), q)
-    products = [h * v[i] * v[j] for v in (f, g) for i in range(len(v)) for j in range(i + 1)]
-    return Scheme(walk, x, h, terms=[*map(walk.graph.constant, [term * dw for term in f] + products)])
+    # Within a step f is taken to be linear in y, which leaves the law an error of order h**2.
+    changes, dy = [0.5 * local.sigma * slope(walk, term) for term in f], dw + where(too_long, 0.0, local.nu[0] * h)
+    means = [term + change * dy for term, change in zip(f, changes, strict=True)]
+    terms = [mean * dw - change * h for mean, change in zip(means, changes, strict=True)]
+    terms += [h * (means[i] * means[j] + h * changes[i] * changes[j]) for i in range(r) for j in range(i + 1)]
+    terms += [h * g[i] * g[j] for i in range(q) for j in range(i + 1)]
+    return Scheme(walk, x, h, terms=[*map(walk.graph.constant, terms)])

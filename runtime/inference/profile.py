@@ -38,12 +38,14 @@ class Profile:
         self._peak, self._j = peak, j
         others = np.arange(len(peak.theta)) != j
         self._space = replace(peak.space, free=peak.space.free & others, coupling=peak.space.coupling * others[:, None])
-        self.top = self._point(peak.theta, *self._objective(peak.theta, -math.inf))
-        self._points = [self.top]
+        self._top = self._point(peak.theta, *self._objective(peak.theta, -math.inf))
+        self._points, self.estimate = [self._top], float(peak.theta[j])
+        size = max(abs(self.estimate), float(peak.space.typical[j]))
+        self.scale = self._top.curvature**-0.5 if self._top.curvature > 0 else 0.1 * size  # about a standard error
 
     def root(self, point: Point) -> float:
         """Of twice the log of the likelihood ratio; infinite outside the model's range."""
-        return math.sqrt(2 * max(self.top.value - point.value, 0.0))
+        return math.sqrt(2 * max(self._top.value - point.value, 0.0))
 
     def at(self, value: float) -> Point:
         outcomes = dict[bytes, tuple[float, Floats, Floats]]()
@@ -59,10 +61,9 @@ class Profile:
 
     def toward(self, value: float) -> Point:
         """As `at`, but by strides that grow from two standard errors, so as to stay on the estimate's own ridge."""
-        estimate, curvature = self.top.theta[self._j], self.top.curvature
-        errors = abs(value - estimate) * math.sqrt(max(curvature, 0.0))
+        errors = abs(value - self.estimate) / self.scale
         for k in range(min(int(math.log(max(errors / 2, 1.0), 4) + 0.5), 4), 0, -1):
-            self.at(estimate + (value - estimate) / 4**k)
+            self.at(self.estimate + (value - self.estimate) / 4**k)
         return self.at(value)
 
     def _start(self, value: float) -> Floats:
