@@ -12,7 +12,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from lamperti.routing import density_for
 from lamperti.runtime.arrays import Flags, Floats
+from lamperti.runtime.densities import Automatic
 from lamperti.runtime.errors import ModelError
 from lamperti.runtime.identification import Identification
 from lamperti.runtime.inference.bias import curved, mean_error
@@ -20,6 +22,7 @@ from lamperti.runtime.inference.blocks import Blocks, representative
 from lamperti.runtime.inference.intervals import Critical, interval_end
 from lamperti.runtime.inference.primary import FOR_ERRORS, FOR_RATIOS, Sample, primary_draws
 from lamperti.runtime.inference.profile import Peak, Profile
+from lamperti.runtime.likelihood import SeriesLikelihood
 from lamperti.runtime.longrun.formulas import Process
 from lamperti.runtime.start import Search, scoring
 from lamperti.seeds import read_count, read_seed
@@ -31,6 +34,9 @@ if TYPE_CHECKING:
 # A tail's quantile takes more draws than a mean does.
 FOR_TESTS, FOR_MEANS = {"primary": 15_999, "bootstrap": 399}, {"primary": 3999, "bootstrap": 399}
 _SIDES = {"two-sided": 0, "greater": 1, "less": -1}
+# Standard errors in a correction. Data that tell much more than the model's typical path do not have its bias.
+_MOST = 2.5
+_BUDGET, _LOOSEST = 0.1, 1e-4  # what the series may be out by along a profile: in all, and in one step
 _NUDGE = 1e-5  # of the way from a null value to the estimate
 
 
@@ -94,14 +100,17 @@ class Inference:
     def _corrected(self, law: Law) -> Floats:
         if law.method == "bootstrap":
             errors = self.bootstrap(self._theta, law).estimates.dropna().to_numpy() - self._theta
+            controls = errors[:, :0]
         elif self._blocks.slow.any():
             process = Process.new(self._compiled, self._theta.tolist())
-            errors = primary_draws(process, self._sample, self._blocks, FOR_ERRORS, law.draws, law.seed).errors
-            errors = curved(process, self._sample.points, self._blocks.drift, errors)
+            draws = primary_draws(process, self._sample, self._blocks, FOR_ERRORS, law.draws, law.seed)
+            errors, controls = curved(process, self._sample.points, self._blocks.drift, draws.errors), draws.scores
         else:
             return self._theta
-        bias = mean_error(errors) if 2 * len(errors) > law.draws else np.nan
-        return np.clip(self._theta - np.where(self.regular, bias, 0.0), self._compiled.lower, self._compiled.upper)
+        bias = mean_error(errors, controls) if 2 * len(errors) > law.draws else np.nan
+        most = np.nan_to_num(_MOST * self._fit.std_err.to_numpy())
+        theta: Floats = np.clip(self._theta - np.clip(bias, -most, most), self._compiled.lower, self._compiled.upper)
+        return theta
 
     def test(self, j: int, value: float, alternative: str, law: Law) -> Test:
         if alternative not in _SIDES:
@@ -109,7 +118,8 @@ class Inference:
         # At kappa = 0 in kappa*(mu - x), mu drops out. Just beside it, the statistic is Dickey and Fuller's.
         profile, distance = Profile(self._peak, j), self._theta[j] - value
         point = profile.toward(value + _NUDGE * distance)
-        statistic, null = math.copysign(profile.root(point), distance), point.theta.copy()
+        fall = self._fit.loglik - self._fit._likelihood(point.theta)
+        statistic, null = math.copysign(math.sqrt(2 * max(fall, 0.0)), distance), point.theta.copy()
         null[j] = value
         if not math.isfinite(statistic):
             raise ModelError(f"the model cannot give these data with {self._names[j]} = {value:g}; test another value")
@@ -119,14 +129,18 @@ class Inference:
         else:
             beyond = side * roots >= side * statistic if side else np.abs(roots) >= abs(statistic)
             pvalue = (1 + np.count_nonzero(beyond)) / (1 + len(roots))
+            pvalue = pvalue if side else max(pvalue, _normal_tail(statistic, 0))
         facts = (statistic, float(pvalue), _normal_tail(statistic, side), 0 if roots is None else len(roots))
         return Test(self._names[j], value, alternative, *facts, dict(zip(self._names, null.tolist(), strict=True)))
 
     def _interval(self, j: int, level: float, law: Law) -> Floats:
+        normal = NormalDist().inv_cdf((1 + level) / 2)
+
         def quantile(law: Law, theta: Floats) -> float:
             if (roots := self._roots(j, theta, theta, law)) is None:
-                return NormalDist().inv_cdf((1 + level) / 2) * self._inflation
-            return float(np.sort(np.abs(roots))[min(math.ceil(level * (len(roots) + 1) - 1e-9), len(roots)) - 1])
+                return normal * self._inflation
+            rank = min(math.ceil(level * (len(roots) + 1) - 1e-9), len(roots))
+            return max(float(np.sort(np.abs(roots))[rank - 1]), normal)
 
         if (1 - level) * (law.draws + 1) < 1 - 1e-9:
             raise ModelError(f"a level of {level:g} needs draws={math.ceil(20 / (1 - level))} or so, not {law.draws}")
@@ -182,7 +196,10 @@ class Inference:
         space = Search(compiled, x, dt, dict(enumerate(theta.tolist())), held).space
         if self._fit.not_identified:
             space = replace(space, free=space.free & ~Identification(compiled, x)(theta, space.free)[0])
-        return Peak(self._fit._likelihood._series, scoring(compiled, x, dt), len(x) - 1, space, theta)
+        density = density_for(self._fit.model._spec, self._fit.method, len(x) - 1)
+        if isinstance(density, Automatic):  # a likelihood ratio needs fewer digits than an estimate and its curvature
+            density = replace(density, tolerance=max(min(_BUDGET / len(x), _LOOSEST), density.tolerance))
+        return Peak(SeriesLikelihood(compiled, density, x, dt), scoring(compiled, x, dt), len(x) - 1, space, theta)
 
 
 def _normal_tail(statistic: float, side: int) -> float:

@@ -57,19 +57,21 @@ def _titled(name: str | None, text: str) -> str:
 def _table(fit: Fit) -> Iterator[str]:
     width = max(map(len, fit.model.parameters), default=0) + 2
     remarks = {"fixed": fit.fixed, "at a bound": fit.at_bound, "not identified": fit.not_identified}
-    interval, corrected = fit.conf_int(), fit.corrected() if _simulates(fit) else None
-    heading = f"{'':<{width}}{'estimate':>14}{'std. error':>14}"
-    yield heading + (f"{'95% Wald interval':>28}" if corrected is None else f"{'corrected':>14}{'95% interval':>28}")
+    interval, corrected = fit.conf_int(), fit.corrected() if fit.converged and fit._full_information else None
+    error, sizes = fit.std_err, fit.params.abs()
+    needed = {name: 3 + math.log10(sizes[name] / error[name]) for name in error.index if sizes[name] > error[name] > 0}
+    digits = {name: min(max(int(needed.get(name, 0)), 5), 15) for name in error.index}
+    cell = 9 + max(digits.values(), default=5)
+    titles = ["estimate", "std. error", *([] if corrected is None else ["corrected"])]
+    kind = "95% interval" if fit._full_information else "95% Wald interval"
+    yield " " * width + "".join(f"{title:>{cell}}" for title in titles) + f"{kind:>{2 * cell}}"
     for name in fit.model.parameters:
-        row = f"{name:<{width}}{fit.params[name]:>14.6g}"
+        cells = [f"{fit.params[name]:.{digits[name] + 1}g}"]
         if not math.isnan(interval["lower"][name]):
-            cells = [fit.std_err[name], *([] if corrected is None else [corrected[name]]), *interval.loc[name]]
-            row += "".join(" " * 14 if math.isnan(cell) else f"{cell:>14.5g}" for cell in cells)
+            cells += [f"{error[name]:.4g}"] + ([] if corrected is None else [f"{corrected[name]:.{digits[name] + 1}g}"])
+            cells += [f"{end:.{digits[name]}g}" for end in interval.loc[name]]
+        row = f"{name:<{width}}" + "".join(f"{'' if text == 'nan' else text:>{cell}}" for text in cells)
         yield "    ".join([row, *(remark for remark, names in remarks.items() if name in names)])
-
-
-def _simulates(fit: Fit) -> bool:
-    return fit.converged and fit._full_information
 
 
 def _notes(fit: Fit) -> Iterator[str]:

@@ -12,7 +12,7 @@ import numpy as np
 
 from lamperti.runtime.arrays import Flags, Floats
 from lamperti.runtime.compiled import Compiled
-from lamperti.runtime.densities import Automatic, Density, Formula, Steps, series_errors
+from lamperti.runtime.densities import Automatic, Density, Formula, Series, Steps
 from lamperti.runtime.evaluation import unpack
 from lamperti.runtime.inference.blocks import responses
 from lamperti.runtime.longrun.formulas import formulas_of
@@ -20,7 +20,7 @@ from lamperti.runtime.newton import Space
 from lamperti.runtime.start import Search, scoring
 from lamperti.runtime.total import Total
 
-Series = tuple[Floats, float | Floats]  # values and steps
+Record = tuple[Floats, float | Floats]  # values and steps
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Maxima:
 
 
 def fit_all(
-    compiled: Compiled, density: Density, series: Sequence[Series | None], start: Floats, fixed: Mapping[int, float]
+    compiled: Compiled, density: Density, series: Sequence[Record | None], start: Floats, fixed: Mapping[int, float]
 ) -> tuple[Maxima, Maxima]:
     """The maxima of Euler's likelihood, and those of the density's.
 
@@ -62,8 +62,8 @@ def fit_all(
     ]
     fine = _climb(totals, rough.theta, space, 1e-7, 6)
     for i, one in enumerate(series):
-        if isinstance(density, Automatic) and one and fine.found[i]:
-            errors = series_errors(formula.compiled, fine.theta[i].tolist(), Steps(one[0][:-1], one[0][1:], one[1]))
+        if isinstance(density, Automatic) and isinstance(formula, Series) and one and fine.found[i]:
+            errors = formula.errors(fine.theta[i].tolist(), Steps(one[0][:-1], one[0][1:], one[1]))
             fine.found[i] = errors.mean() <= density.tolerance
     return rough, fine
 

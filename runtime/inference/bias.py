@@ -7,13 +7,19 @@ from lamperti.runtime.graph import Tape
 from lamperti.runtime.inference.blocks import responses
 from lamperti.runtime.longrun.formulas import Process
 
-_TAIL = 0.005  # of the draws on each side
+_FENCE = 3.0  # interquartile ranges beyond the quartiles
 _ROUNDS = 8
 
 
-def mean_error(errors: Floats) -> Floats:
-    """With the outermost draws pulled in, since an estimate that is a ratio, as a long-run mean is, has no mean."""
-    mean: Floats = np.clip(errors, *np.quantile(errors, [_TAIL, 1 - _TAIL], axis=0)).mean(axis=0)
+def mean_error(errors: Floats, controls: Floats) -> Floats:
+    """With far outliers pulled in, since an estimate that is a ratio, as a long-run mean is, has no mean.
+
+    The controls are known to have mean zero, so the part of the noise that they explain is taken out.
+    """
+    lower, upper = np.quantile(errors, [0.25, 0.75], axis=0)
+    fenced = np.clip(errors, lower - _FENCE * (upper - lower), upper + _FENCE * (upper - lower))
+    design = np.column_stack([np.ones(len(errors)), controls / np.abs(controls).max(axis=0)])
+    mean: Floats = np.linalg.lstsq(design, fenced)[0][0]
     return mean
 
 
@@ -22,7 +28,8 @@ def curved(process: Process, points: Floats, basis: Floats, errors: Floats) -> F
     """Theorem 4.1 gives the error of the drift, to first order in the parameters. These errors give that drift.
 
     They are found by Gauss and Newton's method. That is exact if the drift is linear in other parameters, as
-    kappa*(mu - x) is in kappa and kappa*mu, where the first order alone fails as kappa nears zero.
+    kappa*(mu - x) is in kappa and kappa*mu, where the first order alone fails as kappa nears zero. A draw for
+    which they come nowhere near keeps its first order.
     """
     formulas, theta, points = process.formulas, np.array(process.theta), points[1::3]
     tape = Tape([formulas.mu, formulas.sigma, *responses(formulas)[0]], [formulas.x, *formulas.parameters])
@@ -36,8 +43,8 @@ def curved(process: Process, points: Floats, basis: Floats, errors: Floats) -> F
 
     level, slopes = drift(np.zeros((1, len(theta))))
     target = level + errors @ slopes[0].T
-    best, misfits, rows = np.zeros_like(errors), np.square(target - level).sum(axis=1), np.arange(len(errors))
-    enough = 1e-8 * misfits
+    best, misfits, rows = errors.copy(), 0.1 * np.square(target - level).sum(axis=1), np.arange(len(errors))
+    enough = 1e-7 * misfits
     for _ in range(_ROUNDS):
         level, slopes = drift(errors)
         residual, jacobian = target[rows] - level, slopes @ basis

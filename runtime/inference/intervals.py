@@ -9,6 +9,7 @@ from lamperti.runtime.arrays import Floats
 from lamperti.runtime.inference.profile import Profile
 
 _FAR = 1e4  # standard errors; an interval that reaches so far is unbounded
+_LEVEL = 0.15  # so is one whose root gains less than this share of what it lacks, for each factor e of distance
 _STRIDE = 4.0  # from one trial's distance to the next, at most
 _HALVINGS = 10  # in search of a rejected value that a stride has passed over
 
@@ -79,12 +80,14 @@ def interval_end(profile: Profile, bound: float, critical: Critical) -> float:
             inner, hump = hump, None
 
         proposal = distance - gap / slope if slope > 0 else math.inf
-        if inner.distance >= min(room, _FAR * profile.scale):
+        level = abs(inner.slope) * inner.distance < _LEVEL * (inner.critical - inner.root) and outer == math.inf
+        if inner.distance >= min(room, (_STRIDE**2 if level else _FAR) * profile.scale):
             return bound
         if outer == math.inf:
             distance = min(proposal if inner is trial else math.inf, _STRIDE * inner.distance, room)
         elif outer - inner.distance < 1e-4 * outer:
-            break
+            # The model ends here. If that is at zero, as for a K in log(K), say so exactly.
+            return 0.0 if value(inner.distance) * value(outer) <= 0 else value(inner.distance)
         else:
             inside = inner.distance < proposal < outer and abs(proposal - distance) < 0.8 * (outer - inner.distance)
             distance = proposal if inside else (inner.distance + outer) / 2

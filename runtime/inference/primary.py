@@ -61,6 +61,7 @@ class Draws:
 
     errors: Floats
     ratios: Floats
+    scores: Floats  # a column for each direction of the drift block; their means are zero
 
 
 def primary_draws(
@@ -102,7 +103,7 @@ def primary_draws(
     if covered < 1 and sound.any():
         errors = (errors - errors.mean(axis=0)) * covered**0.5 + errors.mean(axis=0) * covered
         ratios = ratios - ratios.mean(axis=0) * (1 - covered**0.5)
-    return Draws(errors, ratios)
+    return Draws(errors, ratios, score[sound])
 
 
 def _solve(basis: Floats, information: Floats, score: Floats, *, whitened: bool = False) -> tuple[Floats, Floats]:

@@ -36,6 +36,11 @@ class Point:
 class Profile:
     def __init__(self, peak: Peak, j: int) -> None:
         self._peak, self._j = peak, j
+        # Euler's likelihood peaks some way off, which tilts it here: three standard errors cost it this much.
+        gain = maximise(self._guide, peak.theta, peak.space, exact=False, goal=math.inf).gain
+        self._expected = 5 + 3 * math.sqrt(2 * max(gain, 0.0))
+        # Absurd parameters are the costliest for the exact density. So large a fall in Euler's shows them.
+        self._astray = 2 * self._expected + 0.02 * peak.steps
         others = np.arange(len(peak.theta)) != j
         self._space = replace(peak.space, free=peak.space.free & others, coupling=peak.space.coupling * others[:, None])
         self._top = self._point(peak.theta, *self._objective(peak.theta, -math.inf))
@@ -48,12 +53,15 @@ class Profile:
         return math.sqrt(2 * max(self._top.value - point.value, 0.0))
 
     def at(self, value: float) -> Point:
-        outcomes = dict[bytes, tuple[float, Floats, Floats]]()
+        start, outcomes = self._start(value), dict[bytes, tuple[float, Floats, Floats]]()
+        guide = self._guide(start)[0]
 
         def objective(theta: Floats, floor: float) -> tuple[float, Floats, Floats]:
+            if theta is not start and self._guide(theta)[0] < guide - self._astray:
+                return -math.inf, theta, theta
             return outcomes.setdefault(theta.tobytes(), self._objective(theta, floor))
 
-        found = self._climb(objective, self._start(value), exact=True)
+        found = self._climb(objective, start)
         point = self._point(found, *outcomes[found.tobytes()])
         if math.isfinite(point.value):
             self._points.append(point)
@@ -67,29 +75,46 @@ class Profile:
         return self.at(value)
 
     def _start(self, value: float) -> Floats:
-        """Along the tangent; but where that leads far astray, Euler's likelihood is the cheaper guide."""
-        peak, j = self._peak, self._j
-        near = min(self._points, key=lambda point: abs(point.theta[j] - value))
-        change, held = value - near.theta[j], near.theta.copy()
+        """Along the tangent. A ridge that bends may be straight in the logs, or be found by Euler's likelihood."""
+        space, j = self._space, self._j
+        low, high = sorted([self.estimate, value])  # a low point beyond the value may lie on another ridge
+        trusted = [point for point in self._points if low <= point.theta[j] <= high or self.root(point) < 3.5]
+        near = min(trusted, key=lambda point: abs(point.theta[j] - value))
+        theta, change = near.theta, value - near.theta[j]
         with np.errstate(all="ignore"):
-            guess = np.clip(self._space.bent(near.theta, near.tangent * change), peak.space.lower, peak.space.upper)
-        guess[j] = held[j] = value
-        before, after = (peak.euler.derivatives(theta.tolist())[0] for theta in (near.theta, guess))
-        if after > before - 10 - 0.02 * peak.steps:
-            return guess
-        start = held if after == -math.inf or peak.euler.derivatives(held.tolist())[0] > after else guess
-        return self._climb(lambda theta, _: peak.euler.derivatives(theta.tolist()), start, exact=False)
+            rates, ratio = np.where(theta != 0, near.tangent / theta, 0.0), value / theta[j]
+            powers = rates * theta[j] if ratio > 0 else np.round(rates * theta[j])
+            guesses = [space.bent(theta, near.tangent * change), theta * np.exp(rates * change), theta * ratio**powers]
+        guesses = [np.where(space.free, np.clip(guess, space.lower, space.upper), theta) for guess in (*guesses, theta)]
+        for guess in guesses:
+            guess[j] = value
+        before, heights = self._guide(theta)[0], [self._guide(guesses[0])[0]]
+        if heights[0] > before - self._expected and np.abs(rates * change)[space.free].max(initial=0) < 0.3:
+            return guesses[0]
+        heights += [self._guide(guess)[0] for guess in guesses[1:]]
+        found = self._climb(self._guide, guesses[np.argmax(heights)], 100)
+        rivals = [guess for guess, height in zip(guesses[:3], heights, strict=False) if height > before - self._astray]
+        values = [self._peak.likelihood.value(start.tolist()) for start in [found, *rivals]] if rivals else [0.0]
+        return [found, *rivals][np.argmax(values)]
 
-    def _climb(self, objective: Objective, start: Floats, *, exact: bool) -> Floats:
-        return maximise(objective, start, self._space, exact=exact, goal=1e-4, limit=40).theta
+    def _climb(self, objective: Objective, start: Floats, limit: int = 25) -> Floats:
+        """Only the height is wanted, so a ridge that has no top will do."""
+        return maximise(objective, start, self._space, exact=False, goal=3e-4, limit=limit).theta
+
+    def _guide(self, theta: Floats, floor: float = -math.inf) -> tuple[float, Floats, Floats]:
+        return self._peak.euler.derivatives(theta.tolist())
 
     def _objective(self, theta: Floats, floor: float) -> tuple[float, Floats, Floats]:
         return self._peak.likelihood.derivatives(theta.tolist(), 2, floor, self._peak.space.free)
 
     def _point(self, theta: Floats, value: float, gradient: Floats, hessian: Floats) -> Point:
-        space, tangent = self._space, np.eye(len(theta))[self._j]
+        """With one last step of Newton's, if that is short enough to take unseen."""
+        space, step, tangent = self._space, np.zeros(len(theta)), np.eye(len(theta))[self._j]
         loose = space.free & (space.lower < theta) & (theta < space.upper) & (hessian.diagonal() < 0)
-        scale = (-hessian.diagonal()[loose]) ** -0.5
-        matrix = hessian[loose][:, loose] * np.outer(scale, scale)
-        tangent[loose] = -scale * np.linalg.lstsq(matrix, hessian[loose, self._j] * scale)[0]
+        scale = (-hessian.diagonal()[loose, None]) ** -0.5
+        sides = np.column_stack([gradient, hessian[self._j]])[loose] * scale
+        step[loose], tangent[loose] = (-scale * np.linalg.lstsq(hessian[loose][:, loose] * scale * scale.T, sides)[0]).T
+        gain, sizes = float(step @ gradient) / 2, np.maximum(np.abs(theta), space.typical)
+        if 0 < gain < 0.05 and np.all(np.abs(step) < 0.05 * sizes):
+            theta, value = np.clip(space.bent(theta, step), space.lower, space.upper), value + gain
         return Point(theta, value, float(gradient @ tangent), tangent, float(-tangent @ hessian @ tangent))
