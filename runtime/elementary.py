@@ -68,12 +68,12 @@ def _cos_series(k: int) -> Fraction:
     return Fraction((-1) ** (k + 1), math.factorial(2 * k + 2))
 
 
-def _reduce_exp(x: Vector) -> tuple[Vector, Vector]:
+def _reduce_exp(x: Vector, degree: int = 10) -> tuple[Vector, Vector]:
     """expm1(r) and the bits of k + _ROUNDER, where x = k log 2 + r."""
     rounded = x * float(1 / _LOG_2) + _ROUNDER
     for part in _split(_LOG_2, 2, 40):
         x = x - (rounded - _ROUNDER) * part
-    return _polynomial(x, _economised(_exp_series, -0.3467, 0.3467, 10)) * (x * x) + x, rounded.reinterpret()
+    return _polynomial(x, _economised(_exp_series, -0.3467, 0.3467, degree)) * (x * x) + x, rounded.reinterpret()
 
 
 def _two_to(k: Vector) -> Vector:
@@ -92,6 +92,12 @@ def exp(x: Vector) -> Vector:
     return (small * _two_to(half) + _two_to(half)) * _two_to(k - half)
 
 
+def quick_exp(x: Vector) -> Vector:
+    """To 1e-13, which is all that a simulated path needs. Extreme arguments take the long way."""
+    small, k = _reduce_exp(x, 7)
+    return x.lanes.patch(abs(x) > 700.0, small * _two_to(k) + _two_to(k), lambda: exp(x))
+
+
 def expm1(x: Vector) -> Vector:
     small, k = _reduce_exp(_clamp(x, -40.0, 710.0))
     half_scale = _two_to(k - 1)
@@ -105,7 +111,7 @@ def log(x: Vector) -> Vector:
     return ((x > 0.0) & (x < math.inf)).select(result, special)
 
 
-def log_of_normal(x: Vector, bias: Vector | float = _ROUNDER + _BIAS) -> Vector:
+def log_of_normal(x: Vector, bias: Vector | float = _ROUNDER + _BIAS, degree: int = 6) -> Vector:
     """For x that is positive, finite and not subnormal."""
     bits = x.reinterpret()
     # x = 2**k (1 + f), with 1 + f between sqrt(1/2) and sqrt(2).
@@ -114,9 +120,16 @@ def log_of_normal(x: Vector, bias: Vector | float = _ROUNDER + _BIAS) -> Vector:
     k = (biased | x.lanes.constant(_ROUNDER).reinterpret()).reinterpret() - bias
     # log(1 + f) = 2 atanh(s) = 2s + s*tail, and 2s = f - s*f keeps the leading term exact.
     s = f / (f + 2.0)
-    tail = _polynomial(s * s, _economised(_log_series, 0.0, 0.02944, 6)) * (s * s)
+    tail = _polynomial(s * s, _economised(_log_series, 0.0, 0.02944, degree)) * (s * s)
+    if degree < 6:
+        return k * float(_LOG_2) + s * (tail + 2.0)
     high, low = _split(_LOG_2, 2, 40)
     return k * high + (f + (s * (tail - f) + k * low))
+
+
+def quick_log(x: Vector) -> Vector:
+    """As `quick_exp`."""
+    return x.lanes.patch(~((x > 2.0**-1022) & (x < math.inf)), log_of_normal(x, degree=4), lambda: log(x))
 
 
 def log1p(x: Vector) -> Vector:
@@ -125,11 +138,11 @@ def log1p(x: Vector) -> Vector:
     return log(rounded) + (abs(lost) < 1.0).select(lost, 0.0)
 
 
-def sin_and_cos(r: Vector) -> tuple[Vector, Vector]:
+def sin_and_cos(r: Vector, degree: int = 6) -> tuple[Vector, Vector]:
     """For r within pi/4 of zero."""
     square = r * r
-    sine = _polynomial(square, _economised(_sin_series, 0.0, 0.617, 6)) * square * r + r
-    return sine, _polynomial(square, _economised(_cos_series, 0.0, 0.617, 6)) * square + 1.0
+    sine = _polynomial(square, _economised(_sin_series, 0.0, 0.617, degree)) * square * r + r
+    return sine, _polynomial(square, _economised(_cos_series, 0.0, 0.617, degree)) * square + 1.0
 
 
 def _sine(x: Vector, quarter_turns: int, name: str) -> Vector:

@@ -121,4 +121,5 @@ def total(outputs: Sequence[Value], columns: Sequence[Value]) -> ir.Module:
 def new_kernel(signature: ir.FunctionType, width: int) -> tuple[Lanes, tuple[ir.Argument, ...]]:
     function = ir.Function(ir.Module(), signature, "kernel")
     function.attributes.add("nounwind")
+    function.attributes.alignstack = 64  # or else half of all spilled vectors straddle two cache lines
     return Lanes(ir.IRBuilder(function.append_basic_block()), width), function.args

@@ -179,14 +179,19 @@ class Lanes:
 
     def patch(self, lanes: Vector, usual: Vector, rare: Callable[[], Vector]) -> Vector:
         """`usual`, but `rare()` in the given lanes; that is computed only if there are any."""
+        return self.patch_all(lanes, [usual], lambda: [rare()])[0]
+
+    def patch_all(self, lanes: Vector, usual: Sequence[Vector], rare: Callable[[], Sequence[Vector]]) -> list[Vector]:
         builder = self.builder
         condition, before = lanes.reduce("or"), builder.block
         with builder.if_then(condition, likely=False):
-            patched, inside = lanes.select(rare(), usual), builder.block
-        phi = builder.phi(self.doubles)
-        phi.add_incoming(usual.value, before)
-        phi.add_incoming(patched.value, inside)
-        return Vector(self, phi)
+            patched = [lanes.select(new, old) for new, old in zip(rare(), usual, strict=True)]
+            inside = builder.block
+        phis = [builder.phi(self.doubles) for _ in usual]
+        for phi, old, new in zip(phis, usual, patched, strict=True):
+            phi.add_incoming(old.value, before)
+            phi.add_incoming(new.value, inside)
+        return [Vector(self, phi) for phi in phis]
 
     def _like(self, item: Any, value: ir.Value) -> Any:
         return Vector(self, value) if isinstance(item, Vector) else value

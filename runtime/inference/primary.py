@@ -12,15 +12,14 @@ from functools import lru_cache
 
 import numpy as np
 
-from lamperti.runtime.arrays import Flags, Floats
+from lamperti.runtime.arrays import Floats
 from lamperti.runtime.compiled import Compiled
 from lamperti.runtime.derivatives import gradient
-from lamperti.runtime.evaluation import symmetric_index
 from lamperti.runtime.graph import Number, Value
 from lamperti.runtime.inference.blocks import Blocks
 from lamperti.runtime.longrun.formulas import Formulas, Process
 from lamperti.runtime.maths import size, sqrt, where
-from lamperti.runtime.paths.adaptive import Local, slope, substep
+from lamperti.runtime.paths.adaptive import Local, larger, slope, substep
 from lamperti.runtime.paths.ends import finite_ends
 from lamperti.runtime.paths.kernel import Scheme, Walk
 from lamperti.runtime.paths.simulator import Simulator
@@ -88,37 +87,35 @@ def primary_draws(
     r, q = (basis.shape[1] for basis in bases)
     simulator = Simulator(process.formulas.compiled, _scheme, (tuple(end.side for end in ends), r, q), numbers)
     sums = simulator.run(path_keys(seed, 0, count), sample.x0, interval, steps)
-    score, information, curvature = np.split(sums, [r, r + r * (r + 1) // 2], axis=1)
+    score, information, curvature = np.split(sums.T.copy(), [r, r + r * (r + 1) // 2])
 
+    errors, variances = np.zeros((2, len(process.theta), count))
     with np.errstate(all="ignore"):
-        errors, variances = _solve(bases[0], information[:, symmetric_index(r)], score)
-        if q:
-            matrix = curvature[:, symmetric_index(q)] * (2 / dt)
-            normals = np.random.default_rng(seed).standard_normal((count, q))
-            more = _solve(bases[1], matrix, normals, whitened=True)
-            errors, variances = errors + more[0], variances + more[1]
+        noises = [*_whitened(information, score), *np.random.default_rng(seed).standard_normal((q, count))]
+        rows = _whitened(information, bases[0].T[:, :, None]) + _whitened(curvature * (2 / dt), bases[1].T[:, :, None])
+        for noise, row in zip(noises, rows, strict=True):
+            errors += noise * row
+            variances += row**2
         ratios = np.where(variances == 0, 0.0, errors / np.sqrt(variances))
-    sound = np.isfinite(ratios).all(axis=1)
-    errors, ratios = errors[sound], ratios[sound]
+    sound = np.isfinite(ratios).all(axis=0)
+    errors, ratios, score = (part.T if sound.all() else part.T[sound] for part in (errors, ratios, score))
     if covered < 1 and sound.any():
         errors = (errors - errors.mean(axis=0)) * covered**0.5 + errors.mean(axis=0) * covered
         ratios = ratios - ratios.mean(axis=0) * (1 - covered**0.5)
-    return Draws(errors, ratios, score[sound])
+    return Draws(errors, ratios, score)
 
 
-def _solve(basis: Floats, information: Floats, score: Floats, *, whitened: bool = False) -> tuple[Floats, Floats]:
-    """Each draw's errors of the parameters, and their variances; NaN where the information has overflowed."""
-    identity = np.eye(basis.shape[1])
-    scale = np.einsum("bii->bi", information) ** -0.5
-    unit = information * scale[:, :, None] * scale[:, None, :]
-    sound: Flags = np.isfinite(unit).all(axis=(1, 2))
-    factor = np.linalg.cholesky(np.where(sound[:, None, None], unit, identity) + 1e-12 * identity)
-    # Forward substitution, on the score and on every parameter's row of the basis at once.
-    solved = np.concatenate([(score * scale)[:, :, None], basis.T * scale[:, :, None]], axis=2)
-    for i in range(len(identity)):
-        solved[:, i] = (solved[:, i] - np.einsum("bk,bkp->bp", factor[:, i, :i], solved[:, :i])) / factor[:, i, i, None]
-    rows = np.where(sound[:, None, None], solved[:, :, 1:], np.nan)
-    return np.einsum("bk,bkp->bp", score if whitened else solved[:, :, 0], rows), np.einsum("bkp,bkp->bp", rows, rows)
+def _whitened(triangle: Floats, rows: Floats) -> list[Floats]:
+    """L**-1 times the rows, where L L' is a matrix given by its lower triangle. Draws lie along the last axis."""
+    entries, factor, solved = iter(triangle), list[list[Floats]](), list[Floats]()
+    for row in rows:
+        line = list[Floats]()
+        for above in factor:
+            line.append((next(entries) - sum(a * b for a, b in zip(line, above, strict=False))) / above[-1])
+        pivot = np.sqrt(next(entries) * (1 + 1e-12) - sum(a * a for a in line))
+        solved.append((row - sum(a * done for a, done in zip(line, solved, strict=True))) / pivot)
+        factor.append([*line, pivot])
+    return solved
 
 
 @lru_cache(maxsize=256)
@@ -136,13 +133,13 @@ def _scheme(compiled: Compiled, walk: Walk, sides: tuple[int, ...], r: int, q: i
     theta, nearby, resolution = walk.numbers(count), walk.numbers(count), walk.number()
     local, ends = Local.of(compiled, walk, theta), walk.numbers(len(sides))
     distances = [side * (walk.x - at) for side, at in zip(sides, ends, strict=True)]
-    pace, most = local.pace(distances) * _FRACTION**-4, (_PIECES / walk.interval) ** 4
-    excess, shorter = substep(walk, where(most - pace, pace, most))
-    h = walk.rarely(excess, shorter, walk.remaining)
+    nearness = sum((local.sigma / distance) ** 2 for distance in distances)
+    rate = abs(local.nu[1]) + 0.7 * larger(local.bends[0] ** 2, nearness)
+    h = substep(walk, larger(_FRACTION / rate, walk.interval / _PIECES))
     dw = sqrt(h) * walk.shock
     euler = walk.x + local.mu * h / (1 + size(slope(walk, local.mu)) * h) + local.sigma * dw
-    too_long = where(most * 16 - pace, 0.0, 1.0)
-    x: Number = walk.rarely(too_long, euler, local.step(h, dw))
+    too_long = rate * h - 2 * _FRACTION
+    x: Number = walk.rarely(too_long, euler, local.step(h, dw, local.corrections))
     for side, at in zip(sides, ends, strict=True):
         x = where(side * (at - x), where(-side * local.mu, math.nan, 2 * at - x), x)
 
@@ -151,7 +148,7 @@ def _scheme(compiled: Compiled, walk: Walk, sides: tuple[int, ...], r: int, q: i
         return [sum(s * row[k] for s, row in zip(slopes, rows, strict=True)) / local.sigma for k in range(width)]
 
     # A continuous record learns without limit from a path that touches an end; one with gaps does not.
-    damping = 1 / sqrt(1 + resolution * sum((local.sigma / distance) ** 2 for distance in distances))
+    damping = 1 / sqrt(1 + resolution * nearness)
     mu = walk.graph.constant(compiled.formula("coefficients")(walk.x, *nearby)[0])
     f, g = [damping * f for f in combined(gradient(mu, nearby), r)], combined(gradient(local.sigma, theta), q)
     # Within a step f is taken to be linear in y, which leaves the law an error of order h**2.

@@ -13,7 +13,7 @@ from lamperti.runtime.derivatives import differentiate
 from lamperti.runtime.graph import STEP, Number, Value, ordered
 from lamperti.runtime.maths import size, sqrt, where
 from lamperti.runtime.paths.ends import jump
-from lamperti.runtime.paths.kernel import Scheme, Walk
+from lamperti.runtime.paths.kernel import ROUND, Scheme, Walk
 
 _FRACTION = 0.04  # of the shortest local time scale, for one sub-step
 _NOISE = 0.7  # weight of the time scale on which noise alone changes the formulas
@@ -28,6 +28,10 @@ def slope(walk: Walk, function: Number) -> Value:
 
 def larger(a: Number, b: Number) -> Number:
     return where(b - a, b, a)
+
+
+def smaller(a: Number, b: Number) -> Number:
+    return where(a - b, b, a)
 
 
 @dataclass(frozen=True)
@@ -50,13 +54,17 @@ class Local:
         curve = sigma * slope(walk, pull) - change * s1 - ratio * s2 - 0.5 * (s1 * s2 + s3)
         return cls(walk, mu, sigma, (ratio - 0.5 * s1, change - 0.5 * s2, curve), (s1, s2, s3))
 
-    def step(self, h: Number, dw: Number) -> Number:
-        (nu, change, curve), (s1, s2, s3) = self.nu, self.bends
-        straight = nu * h + dw
-        dy = straight + h * (0.5 * change * straight + curve * (dw * dw + 0.5 * h) / 6)
-        dy = dy + (h * change) * (h * change) * dw * (5 / 24)
-        third, fourth = (s1 * s1 + s2) / 6, (s1 * (s1 * s1 + 4 * s2) + s3) / 24
-        return self.walk.x + self.sigma * dy * (1 + dy * (0.5 * s1 + dy * (third + dy * fourth)))
+    @property
+    def corrections(self) -> list[Value]:
+        """The coefficients of the step's small terms."""
+        (_, change, curve), (s1, s2, s3) = self.nu, self.bends
+        return [0.5 * change, curve / 6, (s1 * s1 + s2) / 6, (s1 * (s1 * s1 + 4 * s2) + s3) / 24]
+
+    def step(self, h: Number, dw: Number, corrections: Sequence[Value]) -> Number:
+        change, curve, third, fourth = corrections
+        straight, growth = self.nu[0] * h + dw, h * change
+        dy = straight + growth * (straight + growth * dw * (5 / 6)) + h * curve * (dw * dw + 0.5 * h)
+        return self.walk.x + self.sigma * dy * (1 + dy * (0.5 * self.bends[0] + dy * (third + dy * fourth)))
 
     def closeness(self, distances: Sequence[Value]) -> tuple[Number, Number]:
         """1/d**2, where d is the way in x over which some function in the formulas changes its character.
@@ -97,10 +105,10 @@ class Local:
         return square * (square + rate * where(nu * nu - 1e10 * rate, 1e10 * rate, nu * nu))
 
 
-def substep(walk: Walk, pace: Number) -> tuple[Number, Number]:
-    """For sub-steps of pace**-0.25: whether the remaining time is more than one, and if so, the one to take."""
-    excess = pace * walk.remaining**4 - 1
-    return excess, where(excess - 15, 1 / sqrt(sqrt(pace)), 0.5 * walk.remaining)
+def substep(walk: Walk, longest: Number) -> Number:
+    """All the remaining time if it fits, and never a sliver of it."""
+    left = walk.remaining
+    return where(left - longest, where(left - 2 * longest, longest, 0.5 * left), left)
 
 
 def adaptive(compiled: Compiled, walk: Walk, ends: tuple[tuple[int, bool], ...]) -> Scheme:
@@ -111,22 +119,26 @@ def adaptive(compiled: Compiled, walk: Walk, ends: tuple[tuple[int, bool], ...])
     local = Local.of(compiled, walk, walk.numbers(len(compiled.parameters)))
     places = [walk.numbers(2) for _ in ends]
     distances = [side * (walk.x - at) for (side, _), (at, _) in zip(ends, places, strict=True)]
-    least = where(walk.memory + 0.5, walk.memory, (1 / (_FIRST * walk.interval)) ** 4)
-    pace = larger(local.pace(distances) * _FRACTION**-4, least)
-    (excess, shorter), memory = substep(walk, pace), pace * _GROWTH**-4
-    for (_, reflects), distance in zip(ends, distances, strict=True):
-        excess = excess if reflects else where(distance, excess, 0.0)
-    elapsed: Number = walk.rarely(excess, shorter, walk.remaining)
-    x = local.step(elapsed, sqrt(elapsed) * walk.shock)
+    before, *kept = (walk.memory() for _ in range(5))
+    allowed = _FRACTION / sqrt(sqrt(local.pace(distances)))
+    allowed = smaller(allowed, where(before, smaller(_GROWTH * before, 1e300), _FIRST * walk.interval))
+    for distance in distances:
+        allowed = where(distance, allowed, 1e300)  # the path is absorbed
+    # That length, and the small terms, hold for a round of intervals that are no longer in all.
+    stale, h = walk.new_round + (ROUND * walk.interval - before), substep(walk, allowed)
+    fresh, usual = [allowed, h, sqrt(h), *local.corrections], [before, walk.interval, sqrt(walk.interval), *kept]
+    allowed, elapsed, root, *kept = (walk.rarely(stale, *pair) for pair in zip(fresh, usual, strict=True))
+    x, following = local.step(elapsed, root * walk.shock, kept), allowed
 
     for (side, reflects), (at, nearest), distance in zip(ends, places, distances, strict=True):
         beyond = side * (x - at)
         if not reflects:
-            x = where(distance, where(nearest - size(beyond), at, where(-beyond, at - side * beyond, x)), at)
+            settled = where(distance, where(nearest - size(beyond), at, at + side * size(beyond)), at)
+            x = walk.rarely(where(beyond - nearest, 0.0, 1.0), settled, x)
             continue
         x = where(nearest - beyond, at + side * larger(-beyond, nearest), x)
         time, target = jump(walk, distance)
-        time = walk.rarely(excess, time, 0.0)
+        time = walk.rarely(walk.remaining - allowed, time, 0.0)
         x = walk.rarely(time, where(walk.remaining - time, at + side * target, walk.x), x)
-        elapsed, memory = where(time, time, elapsed), where(time, 0.0, memory)
-    return Scheme(walk, x, elapsed, memory)
+        elapsed, following = where(time, time, elapsed), where(time, time, following)
+    return Scheme(walk, x, elapsed, [following, *kept])

@@ -1,6 +1,8 @@
 """Compiles a scheme into the loop that walks a pack of paths through their intervals."""
 
 import ctypes
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import count
@@ -8,6 +10,7 @@ from typing import Any
 
 from llvmlite import ir
 
+from lamperti.runtime import elementary
 from lamperti.runtime.graph import PARAMETER, STEP, Graph, Number, Value, fingerprint, ordered
 from lamperti.runtime.loops import new_kernel
 from lamperti.runtime.lowering import INSTRUCTIONS, Lowering
@@ -18,8 +21,9 @@ from lamperti.runtime.vectors import DOUBLE, INDEX, Lanes, Vector
 
 WIDTH = 16  # paths in a pack: enough independent work to fill the wait for each sub-step's result
 MAX_SUBSTEPS = 2_000_000  # in one interval; a path that needs more fails
-_AHEAD = 8  # normals that are drawn at a time for each path
+ROUND = 8  # sub-steps for which normals are drawn at a time
 
+_INSTRUCTIONS = {**INSTRUCTIONS, "exp": elementary.quick_exp, "log": elementary.quick_log}
 _ARRAY = DOUBLE.as_pointer()
 _SIGNATURE = ir.FunctionType(INDEX, [_ARRAY, _ARRAY, INDEX.as_pointer(), _ARRAY, _ARRAY, _ARRAY, *[INDEX] * 4])
 
@@ -30,7 +34,9 @@ class Walk:
     def __init__(self, *, equal_steps: bool) -> None:
         self.graph, self._numbers, self._slots = Graph(), count(), count(1)
         self.x = self.graph.leaf("column", 0, STEP | PARAMETER)  # so that formulas can be differentiated in it
-        self.remaining, self.memory, own = (self.graph.leaf("column", k, STEP) for k in (1, 2, 3))
+        self.remaining, own = self.graph.leaf("column", 1, STEP), self.graph.leaf("column", 2, STEP)
+        self.new_round = self.graph.leaf("column", 3, STEP)  # infinite at the first sub-step of a round, else 0
+        self.memories: list[Value] = []
         common = self.number()
         self.interval = common if equal_steps else own
         self.shock = self.graph.leaf("shock", 0, STEP)  # the one normal that every sub-step needs
@@ -41,6 +47,11 @@ class Walk:
 
     def numbers(self, size: int) -> list[Value]:
         return [self.number() for _ in range(size)]
+
+    def memory(self) -> Value:
+        """The next of the values that the last sub-step kept; 0 at first."""
+        self.memories.append(self.graph.leaf("memory", len(self.memories), STEP))
+        return self.memories[-1]
 
     def uniform(self) -> Value:
         return self.graph.leaf("uniform", next(self._slots), STEP)
@@ -67,7 +78,7 @@ class Walk:
 
 @dataclass(frozen=True)
 class Scheme:
-    """One sub-step: the next state, the time it takes, a number kept for the next, and terms to add up.
+    """One sub-step: the next state, the time it takes, what it keeps for the next, and terms to add up.
 
     Its kernel is called with (numbers, table, keys, starts, intervals, out, stride, n, first, last), and takes the
     paths from `first` up to `last` through n intervals. Those of path i start at intervals[i*stride]. Row i of
@@ -78,12 +89,12 @@ class Scheme:
     walk: Walk
     x: Number
     elapsed: Number
-    memory: Number = 0.0
+    kept: Sequence[Number] = ()
     terms: list[Value] = field(default_factory=list)
 
     @cached_property
     def outputs(self) -> list[Value]:
-        return [*map(self.walk.graph.constant, (self.x, self.elapsed, self.memory)), *self.terms]
+        return [*map(self.walk.graph.constant, (self.x, self.elapsed, *self.kept)), *self.terms]
 
     @cached_property
     def kernel(self) -> Kernel:
@@ -99,10 +110,15 @@ class _Loop:
         self._stride, self._n, first, self._last = arguments[6:]
         lanes = self._lanes
         values = ordered([*scheme.outputs, self._walk.interval])
-        self._branches = {value for value in values if value.op == "rarely"}
+        self._branches = dict.fromkeys(value for value in values if value.op == "rarely")
+        self._usual, waiting = set[Value](), scheme.outputs  # what every sub-step computes
+        while waiting:
+            reached = set(ordered(waiting, self._branches)) - self._usual
+            self._usual |= reached
+            waiting = [arg for branch in reached & self._branches.keys() for arg in branch.args[::2]]
         fixed = [value for value in values if not value.varies & STEP]
         self._fixed = dict(zip(fixed, Lowering(lanes, fixed, [], numbers).steps({}, INDEX(0)), strict=True))
-        self._shocks = lanes.builder.alloca(DOUBLE, _AHEAD * WIDTH)
+        self._shocks = lanes.builder.alloca(DOUBLE, ROUND * WIDTH)
         (failures,) = lanes.loop(first, self._last, WIDTH, [lanes.constant(0.0)], self._pack)
         lanes.builder.ret(lanes.builder.fptosi(failures.reduce("fadd"), INDEX))
         self.module = lanes.builder.module
@@ -121,51 +137,55 @@ class _Loop:
             return lanes.gather(self._intervals, own + (done < n).select(done, n - 1))
 
         def substep(
-            position: ir.Value, done: Vector, x: Vector, left: Vector, memory: Vector, tries: Vector, *sums: Vector
+            position: ir.Value, done: Vector, x: Vector, left: Vector, tries: Vector, *carried: Vector
         ) -> tuple[ir.Value, list[Any]]:
             going, whole = done < n, interval(done)
             remaining = going.select((left > 0.0).select(left, whole), 0.0)
-            known = {**self._fixed, walk.x: x, walk.remaining: remaining, walk.memory: memory, walk.interval: whole}
-            known[walk.shock] = self._shock(keys, position)
-            new, elapsed, memory, *added = self._emit(self._scheme.outputs, known, Stream(keys, position))
-            new = going.select(((abs(new) < float("inf")) & (tries < MAX_SUBSTEPS)).select(new, float("nan")), x)
+            known = {**self._fixed, walk.x: x, walk.remaining: remaining, walk.interval: whole}
+            known |= zip(walk.memories, carried, strict=False)
+            known[walk.shock], known[walk.new_round] = self._shock(keys, position)
+            new, elapsed, *rest = self._emit(self._scheme.outputs, known, Stream(keys, position))
+            new = going.select(((abs(new) < math.inf) & (tries < MAX_SUBSTEPS)).select(new, math.nan), x)
             sound = new.compare("==", new)
             within = (elapsed < remaining) & sound
             if not terms:
                 lanes.scatter(new, self._out, rows + going.select(done + 1, n))
-            sums = tuple(total + (going & sound).select(term, 0.0) for total, term in zip(sums, added, strict=True))
+            for k in range(len(walk.memories), len(rest)):
+                rest[k] = carried[k] + (going & sound).select(rest[k], 0.0)
             done = within.select(done, done + 1)
-            state = [done, new, within.select(remaining - elapsed, 0.0), memory, within.select(tries + 1.0, 0.0), *sums]
+            state = [done, new, within.select(remaining - elapsed, 0.0), within.select(tries + 1.0, 0.0), *rest]
             return (done < n).reduce("or"), [builder.add(position, INDEX(1)), *state]
 
         if not terms:
             lanes.scatter(start, self._out, rows)
-        state = [INDEX(0), lanes.constant(0, INDEX), start, zero, lanes.constant(-1.0), zero, *[zero] * len(terms)]
-        _, _, end, _, _, _, *sums = lanes.repeat(state, substep)
-        for k, total in enumerate(sums):
-            lanes.scatter(total, self._out, paths * len(sums) + k)
+        state = [INDEX(0), lanes.constant(0, INDEX), start, *[zero] * len(self._scheme.outputs)]
+        _, _, end, *carried = lanes.repeat(state, substep)
+        for k, total in enumerate(carried[2 + len(walk.memories) :]):
+            lanes.scatter(total, self._out, paths * len(terms) + k)
         return [failures + (real & ~end.compare("==", end)).select(1.0, 0.0)]
 
-    def _shock(self, keys: Vector, position: ir.Value) -> Vector:
+    def _shock(self, keys: Vector, position: ir.Value) -> tuple[Vector, Vector]:
         """Drawn several at a time, in a loop of their own whose turns do not wait for each other."""
         lanes, builder = self._lanes, self._lanes.builder
-        place = builder.and_(position, INDEX(_AHEAD - 1))
+        place = builder.and_(position, INDEX(ROUND - 1))
 
         def draw(k: ir.Value) -> list[Any]:
             for offset, normal in enumerate(Stream(keys, builder.add(position, k)).normals(0)):
                 lanes.store(normal, self._shocks, builder.mul(builder.add(k, INDEX(offset)), INDEX(WIDTH)))
             return []
 
-        with builder.if_then(builder.icmp_signed("==", place, INDEX(0))):
-            lanes.loop(INDEX(0), INDEX(_AHEAD), 2, [], draw)
-        return lanes.load(self._shocks, builder.mul(place, INDEX(WIDTH)))
+        first = builder.icmp_signed("==", place, INDEX(0))
+        with builder.if_then(first):
+            lanes.loop(INDEX(0), INDEX(ROUND), 2, [], draw)
+        signal = builder.select(first, DOUBLE(math.inf), DOUBLE(0.0))
+        return lanes.load(self._shocks, builder.mul(place, INDEX(WIDTH))), lanes.broadcast(signal)
 
     def _emit(self, outputs: list[Value], known: dict[Value, Vector], stream: Stream) -> list[Vector]:
         for value in ordered(outputs, {*known, *self._branches}):
             if value in known or value.op == "slot":
                 continue
             if value.op == "rarely":
-                known[value] = self._branch(value, known, stream)
+                self._branch(value.args[0], known, stream)
             elif value.op == "uniform":
                 known[value] = stream.uniform(int(value.number))
             elif value.op == "normal":
@@ -175,13 +195,17 @@ class _Loop:
             elif value.op == "lookup":
                 known[value] = _interpolate(self._lanes, self._table, known[value.args[0]])
             else:
-                known[value] = INSTRUCTIONS[value.op](*(known[arg] for arg in value.args))
+                known[value] = _INSTRUCTIONS[value.op](*(known[arg] for arg in value.args))
         return [known[output] for output in outputs]
 
-    def _branch(self, value: Value, known: dict[Value, Vector], stream: Stream) -> Vector:
-        condition, rare, usual = value.args
-        needed, otherwise = self._emit([condition, usual], known, stream)
-        return self._lanes.patch(needed > 0.0, otherwise, lambda: self._emit([rare], dict(known), stream)[0])
+    def _branch(self, condition: Value, known: dict[Value, Vector], stream: Stream) -> None:
+        """One branch for all the values that have this condition. What is needed anyway comes before it."""
+        values = [value for value in self._branches if value.args[0] is condition]
+        rare, usual = ([value.args[k] for value in values] for k in (1, 2))
+        shared = [part for part in ordered(rare, {*known, *self._branches}) if part in self._usual]
+        needed, *otherwise = self._emit([condition, *usual, *shared], known, stream)[: 1 + len(values)]
+        patched = self._lanes.patch_all(needed > 0.0, otherwise, lambda: self._emit(rare, dict(known), stream))
+        known |= zip(values, patched, strict=True)
 
 
 def _interpolate(lanes: Lanes, table: ir.Value, position: Vector) -> Vector:

@@ -75,8 +75,8 @@ def _unit(bits: Vector, count: int) -> Vector:
 
 def _normals(bits: Vector) -> tuple[Vector, Vector]:
     """Box and Muller's. The angle covers half the circle, and the radius has a sign."""
-    radius = (elementary.log_of_normal(_unit(bits, 64 - _ANGLE_BITS)) * -2.0).call("sqrt")
+    radius = (elementary.log_of_normal(_unit(bits, 64 - _ANGLE_BITS), degree=3) * -2.0).call("sqrt")
     radius = (radius.reinterpret() | (bits << 63)).reinterpret()
-    sine, cosine = elementary.sin_and_cos((_unit(bits << (64 - _ANGLE_BITS), _ANGLE_BITS - 1) - 0.5) * (math.pi / 2))
+    sine, cosine = elementary.sin_and_cos((_unit(bits << (64 - _ANGLE_BITS), _ANGLE_BITS - 1) - 0.5) * (math.pi / 2), 3)
     twice = radius * sine * 2.0
     return twice * cosine, radius - twice * sine
