@@ -9,11 +9,15 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from lamperti.methods import DEFAULT
 from lamperti.observations import in_years, observe
 from lamperti.parameters import all_values
+from lamperti.routing import density_for
 from lamperti.runtime.arrays import Floats
 from lamperti.runtime.errors import DataError, ModelError
 from lamperti.runtime.longrun.formulas import Process
+from lamperti.runtime.paths.bridges import Bridges
+from lamperti.runtime.paths.ends import finite_ends
 from lamperti.runtime.paths.kernel import MAX_SUBSTEPS
 from lamperti.runtime.paths.simulator import PathError, Simulator
 from lamperti.runtime.paths.streams import path_keys
@@ -45,6 +49,7 @@ def simulate(
     paths: int | None = None,
     seed: Any = None,
     *,
+    x1: Any = None,
     times: Any = None,
     sampling: Any = None,
     method: str = "auto",
@@ -53,9 +58,10 @@ def simulate(
 ) -> Floats | Sampled:
     """An array of shape (paths, n + 1); with `sampling`, that and the times.
 
-    `x0` is a number, one for each path, or "stationary". Time comes from `dt` and `n`, from `times`, or from the
-    law `sampling` and `n`; `dt` and `times` may have a row for each path. `substeps` is for the methods "euler"
-    and "milstein". A path that fails raises ModelError, or with failed="nan" is NaN from there on.
+    `x0` is a number, one for each path, or "stationary"; `x1` makes the paths bridges that end there. Time comes
+    from `dt` and `n`, from `times`, or from the law `sampling` and `n`; `dt` and `times` may have a row for each
+    path. `substeps` is for the methods "euler" and "milstein". A path that fails raises ModelError, or with
+    failed="nan" is NaN from there on.
     """
     if failed not in ("error", "nan"):
         raise ModelError(f'failed must be "error" or "nan", not {failed!r}')
@@ -65,6 +71,8 @@ def simulate(
             f"{design.paths:,} paths of {design.n:,} steps are over the limit of {_MAX_VALUES:,} values; "
             "simulate them in parts, or use Model.study, which keeps only the estimates"
         )
+    if x1 is not None:
+        return _bridges(design, x1)
     try:
         values, intervals = design.draw(0, design.paths, strict=failed == "error")
     except PathError:
@@ -142,6 +150,21 @@ class Design:
         return {name: value for name, value in vars(self).items() if name != "_stationary"}
 
 
+def _bridges(design: Design, x1: Any) -> Floats:
+    if design.x0 is None or isinstance(design.intervals, Law) or design.method in ("euler", "milstein"):
+        raise ModelError("a bridge needs x0, its times from dt= or times=, and the default method")
+    process, values = Process.new(design.model._compiled, design.theta), np.empty((design.paths, design.n + 1))
+    if len(last := _read_states("x1", x1, process)) not in (1, design.paths):
+        raise ModelError(f"x1 holds {len(last):,} values for {design.paths:,} paths; give one, or one for each")
+    values[:, 0], values[:, -1] = design.x0, last
+    ends = finite_ends(process, min(design.x0.min(), last.min()), max(design.x0.max(), last.max()))
+    intervals = np.atleast_2d(design.intervals * np.ones(design.n))
+    Bridges(process, density_for(design.model._spec, DEFAULT), ends).fill(
+        values, intervals, np.random.default_rng(design.seed)
+    )
+    return values
+
+
 def make_design(
     model: Model,
     params: Any,
@@ -157,7 +180,7 @@ def make_design(
 ) -> Design:
     process = Process.new(model._compiled, all_values(model.parameters, params))
     stationary = x0 is None or (isinstance(x0, str) and x0 == "stationary")
-    starts = None if stationary else read_states("x0", x0, process)
+    starts = None if stationary else _read_states("x0", x0, process)
     intervals, n = _timing(dt, n, times, sampling)
     counts = {} if paths is None else {"paths": read_count("paths", paths)}
     counts |= {"x0": len(starts)} if starts is not None and len(starts) > 1 else {}
@@ -174,7 +197,7 @@ def make_design(
     return Design(model, process.theta, starts, intervals, n, paths, read_seed(seed), chosen, substeps)
 
 
-def read_states(name: str, given: Any, process: Process) -> Floats:
+def _read_states(name: str, given: Any, process: Process) -> Floats:
     try:
         states = np.atleast_1d(np.array(given, dtype=float))
     except (TypeError, ValueError):

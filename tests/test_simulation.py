@@ -1,5 +1,8 @@
 """Simulated paths, against exact laws."""
 
+import io
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +10,7 @@ from scipy import stats
 
 import lamperti as lp
 from lamperti import sampling
+from lamperti.cli import main
 
 CEV, PAPER = lp.Model.named("cev"), [0.09, 0.08, 0.8, 1.5]
 OU, CIR = lp.Model.named("ou"), lp.Model.named("cir")
@@ -122,6 +126,34 @@ def test_sampling_at_random_times(law):
     assert stats.kstest(ou_shocks(x, dt, 2, 1, 1).ravel(), "norm").pvalue > 1e-3
 
 
+def test_an_ornstein_uhlenbeck_bridge_is_gaussian():
+    times, kappa = np.array([0, 0.1, 1, 1.5, 4, 4.01]), 1.5
+    x = OU.simulate([kappa, 0, 1], x0=6, x1=5, times=times, paths=3000, seed=1)
+    covariance = (np.exp(-kappa * np.abs(times - times[:, None])) - np.exp(-kappa * (times + times[:, None]))) / 3
+    free, gain = 6 * np.exp(-kappa * times), covariance[-1] / covariance[-1, -1]
+    root = np.linalg.cholesky((covariance - np.outer(gain, covariance[-1]))[1:-1, 1:-1])
+    shocks = np.linalg.solve(root, (x - free - gain * (5 - free[-1]))[:, 1:-1].T)
+    assert (x[:, [0, -1]] == [6, 5]).all() and all(stats.kstest(row, "norm").pvalue > 1e-3 for row in shocks)
+
+
+def test_bridges_to_drawn_ends_are_free_paths():
+    theta = [0.5, 0.05, 0.3]  # reaches zero
+    last = CIR.simulate(theta, x0=0.05, dt=2, n=1, paths=800, seed=1)[:, 1]
+    x = CIR.simulate(theta, x0=0.05, x1=last, dt=0.4, n=5, paths=800, seed=2)
+    assert stats.kstest(cir_cdf(x[:, 1:], x[:, :-1], 0.4, *theta).ravel(), "uniform").pvalue > 1e-3
+
+
+@pytest.mark.parametrize("timing", [["--dt", "1/12"], ["--sampling", "exponential:1/12"]])
+def test_the_command_writes_what_fit_reads(timing, tmp_path, capsys):
+    path = str(tmp_path / "paths.csv")
+    command = ["simulate", "cir", "--params", "kappa=1,mu=0.05,sigma=0.1", "-n", "500", "--seed", "1", *timing]
+    assert main([*command, "-o", path]) == main(["fit", path, "--model", "cir", "--time-column", "t", "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["params"]["sigma"] == pytest.approx(0.1, rel=0.1)
+    assert main([*command, "--paths", "3"]) == 0
+    several, one = (pd.read_csv(source) for source in (io.StringIO(capsys.readouterr().out), path))
+    assert several["x1"].equals(one["x"]) and list(several)[-1] == "x3"
+
+
 def test_no_path_fails_in_silence():
     for model, theta, method, cause in (
         (CIR, [0.1, 0.1, 0.5], "euler", "raise substeps"),
@@ -146,6 +178,8 @@ def test_no_path_fails_in_silence():
         ({"dt": [1, 2]}, "leave n out"),
         ({"n": 2.5}, "whole number"),
         ({"n": 10**6, "paths": 10**6}, "over the limit"),
+        ({"x1": [0.1, 0.2]}, "2 values for 1 paths"),
+        ({"x1": 0.1, "x0": None}, "a bridge needs"),
         ({"seed": -1}, "seed must be"),
         ({"method": "exact"}, "no exact transitions"),
         ({"method": "heun"}, "no method"),

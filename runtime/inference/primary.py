@@ -154,7 +154,7 @@ def _scheme(compiled: Compiled, walk: Walk, sides: tuple[int, ...], r: int, q: i
     # Within a step f is taken to be linear in y, which leaves the law an error of order h**2.
     changes, dy = [0.5 * local.sigma * slope(walk, term) for term in f], dw + where(too_long, 0.0, local.nu[0] * h)
     means = [term + change * dy for term, change in zip(f, changes, strict=True)]
-    terms = [mean * dw - change * h for mean, change in zip(means, changes, strict=True)]
+    terms: list[Number] = [mean * dw - change * h for mean, change in zip(means, changes, strict=True)]
     terms += [h * (means[i] * means[j] + h * changes[i] * changes[j]) for i in range(r) for j in range(i + 1)]
     terms += [h * g[i] * g[j] for i in range(q) for j in range(i + 1)]
     return Scheme(walk, x, h, terms=[*map(walk.graph.constant, terms)])

@@ -72,7 +72,8 @@ class Profile:
         errors = abs(value - self.estimate) / self.scale
         for k in range(min(int(math.log(max(errors / 2, 1.0), 4) + 0.5), 4), 0, -1):
             self.at(self.estimate + (value - self.estimate) / 4**k)
-        return self.at(value)
+        self.at(value)
+        return self.at(value)  # once more, for the digits of the other parameters
 
     def _start(self, value: float) -> Floats:
         """Along the tangent. A ridge that bends may be straight in the logs, or be found by Euler's likelihood."""

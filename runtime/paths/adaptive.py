@@ -127,8 +127,10 @@ def adaptive(compiled: Compiled, walk: Walk, ends: tuple[tuple[int, bool], ...])
     # That length, and the small terms, hold for a round of intervals that are no longer in all.
     stale, h = walk.new_round + (ROUND * walk.interval - before), substep(walk, allowed)
     fresh, usual = [allowed, h, sqrt(h), *local.corrections], [before, walk.interval, sqrt(walk.interval), *kept]
-    allowed, elapsed, root, *kept = (walk.rarely(stale, *pair) for pair in zip(fresh, usual, strict=True))
-    x, following = local.step(elapsed, root * walk.shock, kept), allowed
+    allowed, h, root, *kept = (walk.rarely(stale, *pair) for pair in zip(fresh, usual, strict=True))
+    x = local.step(h, root * walk.shock, kept)
+    elapsed: Number = h
+    following: Number = allowed
 
     for (side, reflects), (at, nearest), distance in zip(ends, places, distances, strict=True):
         beyond = side * (x - at)
