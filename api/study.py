@@ -65,7 +65,7 @@ def run(experiment: Experiment, executor: Executor | None, progress: bool | None
     from tqdm.auto import tqdm
 
     design = experiment.design
-    values, intervals = design.draw(0, 1)
+    values, intervals = design.draw(0, min(experiment.share, design.paths, 16))
     inside = (design.model.domain[0] < values[0]) & (values[0] < design.model.domain[1])
     # A mistake in the options is the user's to hear of, and no failure of a replication.
     design.model.likelihood(np.resize(values[0, inside], 2), float(np.mean(intervals)), **experiment.options)

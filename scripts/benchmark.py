@@ -7,14 +7,13 @@ import subprocess
 import sys
 import tempfile
 import time
-import timeit
 import warnings
-from collections.abc import Callable
 
 import numpy as np
 from pymle.core.TransitionDensity import AitSahaliaDensity
 from pymle.fit.AnalyticalMLE import AnalyticalMLE
 from pymle.models import CKLS
+from racing import race
 
 import lamperti as lp
 
@@ -22,15 +21,6 @@ DT = 1 / 252
 THETA = np.array([0.09, 0.08, 0.8, 1.5])  # Jeong and Park's CEV design
 PYMLE_THETA = np.array([THETA[0] * THETA[1], -THETA[0], *THETA[2:]])
 MODEL = lp.Model.named("ckls")
-
-
-def race(*functions: Callable[[], object], rounds: int = 15) -> list[float]:
-    """Each function's best time. They take turns, so that a busy spell of the machine falls on all alike."""
-    for function in functions:
-        function()
-    repeats = [max(1, int(0.01 / timeit.timeit(function, number=1))) for function in functions]
-    times = [[timeit.timeit(f, number=k) / k for f, k in zip(functions, repeats, strict=True)] for _ in range(rounds)]
-    return np.min(times, axis=0).tolist()
 
 
 def cev_path(n: int) -> np.ndarray:

@@ -95,8 +95,8 @@ def test_a_path_depends_on_the_seed_and_its_number_alone(monkeypatch):
         monkeypatch.setenv("LAMPERTI_THREADS", str(threads))
         return CEV.simulate(PAPER, dt=0.1, n=1000, paths=paths, seed=seed)
 
-    assert np.array_equal(run(1, 100), run(3, 100)) and np.array_equal(run(1, 100)[:7], run(1, 7))
-    assert not np.isin(run(1, 7, seed=5), run(1, 100)).any()
+    assert np.array_equal(run(1, 100), run(3, 100)) and np.array_equal(run(1, 100)[:3], run(1, 3))
+    assert not np.isin(run(1, 3, seed=5), run(1, 100)).any()
 
 
 def test_unequal_steps_that_differ_between_paths():

@@ -88,9 +88,10 @@ class Bridges:
         return z
 
     def _state(self, z: Floats) -> Floats:
+        x: Floats = next((end.at + end.side * np.exp(end.side * z) for end in self.ends), z)
         if len(self.ends) == 2:
-            return self.ends[0].at + (self.ends[1].at - self.ends[0].at) / (1 + np.exp(-z))
-        return next((end.at + end.side * np.exp(end.side * z) for end in self.ends), z)
+            x = self.ends[0].at + (self.ends[1].at - self.ends[0].at) / (1 + np.exp(-z))
+        return x
 
     def _slope(self, x: Floats) -> Floats:
         """dx/dz."""

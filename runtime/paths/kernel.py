@@ -20,6 +20,7 @@ from lamperti.runtime.paths.streams import Stream
 from lamperti.runtime.vectors import DOUBLE, INDEX, Lanes, Vector
 
 WIDTH = 16  # paths in a pack: enough independent work to fill the wait for each sub-step's result
+NARROW = 4  # the same when there are no more paths than this
 MAX_SUBSTEPS = 2_000_000  # in one interval; a path that needs more fails
 ROUND = 8  # sub-steps for which normals are drawn at a time
 
@@ -80,7 +81,7 @@ class Walk:
 class Scheme:
     """One sub-step: the next state, the time it takes, what it keeps for the next, and terms to add up.
 
-    Its kernel is called with (numbers, table, keys, starts, intervals, out, stride, n, first, last), and takes the
+    Its kernels are called with (numbers, table, keys, starts, intervals, out, stride, n, first, last), and take the
     paths from `first` up to `last` through n intervals. Those of path i start at intervals[i*stride]. Row i of
     `out` gets the sums if there are any, and otherwise the n + 1 states. A path that fails goes on as NaN, and
     adds no more. The result counts such paths.
@@ -97,15 +98,22 @@ class Scheme:
         return [*map(self.walk.graph.constant, (self.x, self.elapsed, *self.kept)), *self.terms]
 
     @cached_property
-    def kernel(self) -> Kernel:
-        key = ("paths", fingerprint([*self.outputs, self.walk.interval]))
-        return Kernel(key, lambda: _Loop(self).module, *[ctypes.c_void_p] * 6, *[ctypes.c_int64] * 4)
+    def wide(self) -> Kernel:
+        return self._kernel(WIDTH)
+
+    @cached_property
+    def narrow(self) -> Kernel:
+        return self._kernel(NARROW)
+
+    def _kernel(self, width: int) -> Kernel:
+        key = ("paths", width, fingerprint([*self.outputs, self.walk.interval]))
+        return Kernel(key, lambda: _Loop(self, width).module, *[ctypes.c_void_p] * 6, *[ctypes.c_int64] * 4)
 
 
 class _Loop:
-    def __init__(self, scheme: Scheme) -> None:
+    def __init__(self, scheme: Scheme, width: int) -> None:
         self._scheme, self._walk = scheme, scheme.walk
-        self._lanes, arguments = new_kernel(_SIGNATURE, WIDTH)
+        self._lanes, arguments = new_kernel(_SIGNATURE, width)
         numbers, self._table, self._keys, self._starts, self._intervals, self._out = arguments[:6]
         self._stride, self._n, first, self._last = arguments[6:]
         lanes = self._lanes
@@ -118,8 +126,8 @@ class _Loop:
             waiting = [arg for branch in reached & self._branches.keys() for arg in branch.args[::2]]
         fixed = [value for value in values if not value.varies & STEP]
         self._fixed = dict(zip(fixed, Lowering(lanes, fixed, [], numbers).steps({}, INDEX(0)), strict=True))
-        self._shocks = lanes.builder.alloca(DOUBLE, ROUND * WIDTH)
-        (failures,) = lanes.loop(first, self._last, WIDTH, [lanes.constant(0.0)], self._pack)
+        self._shocks = lanes.builder.alloca(DOUBLE, ROUND * width)
+        (failures,) = lanes.loop(first, self._last, width, [lanes.constant(0.0)], self._pack)
         lanes.builder.ret(lanes.builder.fptosi(failures.reduce("fadd"), INDEX))
         self.module = lanes.builder.module
 
@@ -171,14 +179,14 @@ class _Loop:
 
         def draw(k: ir.Value) -> list[Any]:
             for offset, normal in enumerate(Stream(keys, builder.add(position, k)).normals(0)):
-                lanes.store(normal, self._shocks, builder.mul(builder.add(k, INDEX(offset)), INDEX(WIDTH)))
+                lanes.store(normal, self._shocks, builder.mul(builder.add(k, INDEX(offset)), INDEX(lanes.count)))
             return []
 
         first = builder.icmp_signed("==", place, INDEX(0))
         with builder.if_then(first):
             lanes.loop(INDEX(0), INDEX(ROUND), 2, [], draw)
         signal = builder.select(first, DOUBLE(math.inf), DOUBLE(0.0))
-        return lanes.load(self._shocks, builder.mul(place, INDEX(WIDTH))), lanes.broadcast(signal)
+        return lanes.load(self._shocks, builder.mul(place, INDEX(lanes.count))), lanes.broadcast(signal)
 
     def _emit(self, outputs: list[Value], known: dict[Value, Vector], stream: Stream) -> list[Vector]:
         for value in ordered(outputs, {*known, *self._branches}):

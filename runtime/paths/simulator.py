@@ -13,7 +13,7 @@ from lamperti.runtime.longrun.formulas import Process
 from lamperti.runtime.paths import schemes
 from lamperti.runtime.paths.adaptive import adaptive
 from lamperti.runtime.paths.ends import finite_ends, layer_at
-from lamperti.runtime.paths.kernel import WIDTH, Scheme, Walk
+from lamperti.runtime.paths.kernel import NARROW, WIDTH, Scheme, Walk
 from lamperti.runtime.paths.streams import Keys
 from lamperti.runtime.threads import run_parts, thread_count
 
@@ -64,7 +64,7 @@ class Simulator:
         """
         steps = np.ascontiguousarray(intervals, dtype=float)
         scheme = _traced(self.make, self.compiled, np.ndim(intervals) == 0, *self.options)
-        kernel, count = scheme.kernel.call, len(keys)
+        kernel, count = (scheme.wide if len(keys) > NARROW else scheme.narrow).call, len(keys)
         out, numbers = np.empty((count, len(scheme.terms) or n + 1)), np.array([steps.flat[0], *self.numbers])
         arrays = (numbers, self.table, keys, np.array(np.broadcast_to(starts, count), dtype=float), steps, out)
         arguments = (*map(address, arrays), n if steps.ndim == 2 else 0, n)
