@@ -16,11 +16,12 @@ from study_effects import ESTIMATORS, OU, simulated_errors
 
 from lamperti.effects import sampling_effects
 from lamperti.sampling import Exponential, Fixed, Uniform
+from lamperti.symbolic import Workbench
 
 TRUTH = {"theta": 10.0, "sigma2": 1.0}
 SYMBOLS = {"theta": "θ", "sigma2": "σ²"}
 COLOURS = {"fiml": "#0072b2", "ioml": "#d55e00", "pfml": "#009e73"}
-DAYS = np.linspace(0.02, 21, 15)  # up to a month, in a year of 252
+DAYS = 21 * np.linspace(0.03, 1, 20) ** 2  # up to a month, in a year of 252
 SIMULATIONS = (  # the figure, what is estimated, T, and the mean interval
     (6, "theta", 25, 1 / 252, "T = 25 years, E[Δ] = 1 day"),
     (7, "sigma2", 10, 1 / 252, "T = 10 years, E[Δ] = 1 day"),
@@ -57,11 +58,12 @@ def table_2() -> None:
 
 
 def tables_3_and_4() -> None:
+    workbench = Workbench(OU.drift, OU.diffusion)
     titles = {"fiml": "Table 3. FIML", "ioml": "Table 3. IOML", "pfml": "Table 4. PFML"}
     for estimator, title in titles.items():
         print(f"\n{title} for the Ornstein-Uhlenbeck process, with Moment(k) for E[Δ0^k]\n")
         for names in (["theta"], ["sigma2"], list(TRUTH)):
-            series = OU.symbolic.sampling_series(estimator, 1 if estimator == "ioml" else 2, estimate=names)
+            series = workbench.sampling_series(estimator, 1 if estimator == "ioml" else 2, estimate=names)
             print(f"  estimating {' and '.join(names)}")
             for i, name in enumerate(names):
                 if estimator == "pfml":
@@ -130,7 +132,7 @@ def simulations(paths: int) -> dict[int, Figure]:
         law = f"exponential:{mean!r}"
         figures[number], (row,) = panels(f"Figure {number}. Estimates of {SYMBOLS[name]}: {design}", 1, 3)
         errors = simulated_errors(OU, TRUTH, law, round(span / mean), paths, [name])
-        bins = np.linspace(*np.quantile(pd.concat(errors.values()), [0, 1]), 46)
+        bins = np.linspace(*np.quantile(pd.concat(errors.values()), [0, 1]), round(paths**0.5 * 0.7) + 2)
         for axes, (estimator, found) in zip(row, errors.items(), strict=True):
             effect, column = sampling_effects(OU, TRUTH, law, estimator, name), found[name]
             limit = stats.norm(effect.bias[name], effect.std_err(span)[name])
