@@ -16,7 +16,7 @@ from lamperti.runtime.green.solver import Solution
 
 # Moves of the parameters are measured by `Spectrum.metric`.
 _STRIDE, _FAR_OFF, _NEAR, _SETTLED, _DIFFERENCE = 0.5, 0.03, 3e-3, 1e-6, 7e-5
-_MAX_STEPS = 60
+_MAX_STEPS = 50
 _FAR_COST, _FAR_BUDGET = 1e-5, 12_000  # the error that calls for Green's function, and how many of its densities
 
 
@@ -57,7 +57,7 @@ class Pseudo:
     def solve(self, *, bias_only: bool = False) -> Moments:
         """The result's error is what the pairs that are out of reach may cause."""
         truth = np.array(self._design.theta)
-        theta, step, before = truth, np.zeros(len(truth)), np.inf
+        theta, step, before, polished = truth, np.zeros(len(truth)), np.inf, 0
         step[self._chosen], values = self.bias, np.full(len(self._weights), np.nan)
         for _ in range(_MAX_STEPS):
             transitions = self._transitions(theta + step)
@@ -68,7 +68,8 @@ class Pseudo:
             theta, values, metric = theta + step, score.values, transitions.spectrum.metric
             mean = score.rows @ self._weights
             move, length = self._ascent(mean, metric)
-            last = self._far is not None and length < _SETTLED
+            polished += self._far is not None
+            last = polished > 0 and length < min(_SETTLED * 3 ** max(polished - 3, 0), _NEAR)  # noise may forbid less
             if last or length > min(before / 8, _FAR_OFF) or not len(score.spectral):
                 self.jacobian = self._jacobian(theta, transitions, score, central=last)
                 move, length = self._ascent(mean, metric)
@@ -77,7 +78,9 @@ class Pseudo:
             if bias_only and length < _NEAR and score.doubt < _NEAR:
                 return Moments(self._observed.mean_interval, self.bias, np.empty(0))
             if last and np.all(np.linalg.eigvals(inverse(self._observed.full) @ self.jacobian).real < 0):
-                return self._sandwich(score)
+                return Moments(
+                    self._observed.mean_interval, self.bias, self._sandwich(score), error=score.doubt + length
+                )
             if self._far is None and length < _NEAR:
                 self._far, before = self._solve_far(theta, transitions), np.inf
         raise ModelError(
@@ -183,15 +186,15 @@ class Pseudo:
             return far, theta, np.zeros((count, 0)), np.zeros((count, count, 0))
         steps, free = at.steps(self._which[far], self._duration), np.isin(np.arange(len(theta)), self._chosen)
         solution = Solution(design.compiled, theta.tolist(), steps.x0, steps.x1, steps.durations, split_up=False)
-        rows = differences(solution.at, theta.tolist(), solution.values, 2, self._moves(at), free)
+        rows = differences(solution.at, theta.tolist(), solution.values, 2, 3 * self._moves(at), free)
         good = np.isfinite(rows).all(axis=0) & (solution.errors < 1e-3)
         _, slopes, curvatures = unpack(rows[:, good], len(theta))
         return far[good], theta, slopes[free], curvatures[np.ix_(free, free)]
 
-    def _sandwich(self, score: _Score) -> Moments:
+    def _sandwich(self, score: _Score) -> Floats:
         observed, weighted = self._observed, score.rows * self._weights
         given_start = self._by_start(weighted) / np.maximum(observed.starts, 1e-300)
         between = weighted @ observed.later(given_start)[:, self._which].T
         bread = inverse(self.jacobian)
-        cov = observed.mean_interval * bread @ (weighted @ score.rows.T + between + between.T) @ bread
-        return Moments(observed.mean_interval, self.bias, cov, error=score.doubt)
+        cov: Floats = observed.mean_interval * bread @ (weighted @ score.rows.T + between + between.T) @ bread
+        return cov

@@ -4,24 +4,30 @@ With m the stationary density, the transition density is m(x1) times the sum of 
 """
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
 from lamperti.runtime.arrays import Floats
 from lamperti.runtime.derivatives import gradient
 from lamperti.runtime.effects.mesh import Mesh
+from lamperti.runtime.graph import Value
 from lamperti.runtime.longrun.formulas import Formulas, Process
 
 _DEGENERATE = 1e-7  # rates that differ by less, relatively, are not told apart
 
 
+@lru_cache(maxsize=64)
+def _functions(formulas: Formulas, estimated: tuple[int, ...]) -> list[Value]:
+    chosen = [formulas.parameters[j] for j in estimated]
+    return [row for f in (formulas.log_slope, formulas.sigma) for row in (f, *gradient(f, chosen))]
+
+
 class Spectrum:
     """`log_density` and `log_sigma` hold a function, and then its derivative in each estimated parameter."""
 
-    def __init__(self, formulas: Formulas, theta: Sequence[float], estimated: Sequence[int], mesh: Mesh) -> None:
-        self.mesh, chosen = mesh, [formulas.parameters[j] for j in estimated]
-        functions = [row for f in (formulas.log_slope, formulas.sigma) for row in (f, *gradient(f, chosen))]
+    def __init__(self, formulas: Formulas, theta: Sequence[float], estimated: tuple[int, ...], mesh: Mesh) -> None:
+        self.mesh, functions = mesh, _functions(formulas, estimated)
         slopes, sigmas = np.split(Process(formulas, tuple(theta)).at(mesh.gauss.x, *functions), 2)
         self.log_sigma = np.concatenate([np.log(sigmas[:1] / mesh.gauss.jacobian), sigmas[1:] / sigmas[0]])  # of u
         logs = mesh.running(slopes * mesh.gauss.jacobian)
