@@ -36,7 +36,7 @@ def comparison(options: Namespace, model: lp.Model, params: dict[str, float], fi
 
     gaps = None if fit is None else np.broadcast_to(fit.data.dt, fit.n_transitions)
     law = lp.sampling.as_law(options.sampling or "empirical", gaps)
-    known = some_values(model.parameters, dict.fromkeys([*options.known, *(fit.fixed if fit else ())], 0), "--known")
+    known = some_values(model.parameters, dict.fromkeys(options.known, 0), "--known")
     estimate = [name for j, name in enumerate(model.parameters) if j not in known]
     span = options.span if options.span is not None else 1.0 if gaps is None else gaps.sum()
     return Comparison(

@@ -107,7 +107,8 @@ class Comparison:
         for parameter, value in self._full.params.items():
             rows, label = table.loc[str(parameter)], f"{parameter:<{self._width}}{value:<14.6g}"
             for name, (bias, std_err, rmse) in rows.iterrows():
-                numbers = "".join(f"{number:>13.4g}" for number in (bias, std_err, rmse))
+                shown = bias if abs(bias) > 1e-8 * std_err else 0.0  # rounding, where the bias is truly zero
+                numbers = "".join(f"{number:>13.4g}" for number in (shown, std_err, rmse))
                 yield f"{label}{str(name).upper()}{numbers}{rmse / rows['rmse'].iloc[0]:>13.4f}"
                 label = " " * len(label)
 
