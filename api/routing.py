@@ -9,7 +9,7 @@ from lamperti.loading import load
 from lamperti.methods import DEFAULT, DEFAULT_ORDER, Method
 from lamperti.runtime import simulated
 from lamperti.runtime.compiled import Compiled
-from lamperti.runtime.densities import WORTH_DERIVING, Automatic, Density, Formula, Numerical, Series
+from lamperti.runtime.densities import WORTH_DERIVING, Automatic, Density, Formula, LongSteps, Numerical, Series
 from lamperti.runtime.errors import ModelError
 from lamperti.runtime.integrated.averaged import Averaged
 from lamperti.runtime.integrated.bessel import Bessel, Resummed
@@ -34,9 +34,9 @@ def density_for(spec: Spec, method: Method, steps: int | None = None) -> Density
         tolerance, series = _tolerance(method, steps), Series(_judge(spec, method), "hermite")
         if not base.closed:
             return Automatic(series, Numerical(base, partial(_finer, spec), tolerance), tolerance, base.domain, True)
-        closed = Formula(base, "closed_form")
-        cheaper_series = method.name == "auto" and steps is not None and base.uses("log_bessel")
-        return Automatic(series, closed, tolerance, base.domain, False) if cheaper_series else closed
+        if method.name == "auto" and steps is not None and base.uses("log_bessel"):  # the series is cheaper
+            return Automatic(series, LongSteps(base, "closed_form"), tolerance, base.domain, False)
+        return Formula(base, "closed_form")
     if method.simulated:
         compiled = load(spec, Method("bridge")) if method.name == "bridge" else base
         return simulated.Simulated(

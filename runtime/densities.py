@@ -108,6 +108,24 @@ class Series(Formula):
 
 
 @dataclass(frozen=True)
+class LongSteps(Formula):
+    """A closed form whose exact derivatives overflow some hundreds of relaxation times on, before its value does."""
+
+    def evaluate(self, theta: Sequence[float], steps: Steps) -> Evaluation:
+        exact, program = super().evaluate(theta, steps), self.program(equal_steps=steps.equal)
+
+        def derivatives(order: int, stencil: Stencil) -> Floats:
+            rows = exact.derivatives(order, stencil)
+            if len(lost := np.flatnonzero(~np.isfinite(rows[1:]).all(axis=0))):
+                part, values = steps.take(lost), exact.values[lost]
+                again = Evaluation.by_differences(theta, values, 0 * values, lambda point: part.run(program, point)[0])
+                rows[:, lost] = again.derivatives(order, stencil)
+            return rows
+
+        return replace(exact, derivatives=derivatives)
+
+
+@dataclass(frozen=True)
 class Numerical:
     """The exact density of any model: the series of a higher order where that is enough, else Green's function."""
 

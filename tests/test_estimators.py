@@ -184,6 +184,11 @@ def test_ioml_is_consistent_and_pfml_has_its_known_limit(ou):
         assert estimator.upper() in fit.summary()
 
 
+def test_a_gap_of_a_thousand_relaxation_times_has_a_hessian(cir):
+    long, longer = (cir.likelihood([0.05, 0.06], dt).hessian([1, 0.05, 0.1]) for dt in (100.0, 1000.0))
+    np.testing.assert_allclose(longer, long, rtol=1e-3)  # by differences
+
+
 def test_the_sandwich_sees_serial_correlation():
     noise = np.random.default_rng(5).standard_normal((2, 200_002))
     scores = np.array([noise[0, 2:] + noise[0, 1:-1] + noise[0, :-2], noise[1, 2:] + noise[0, :-2]])
