@@ -27,7 +27,25 @@ from lamperti.spec import Interval, Spec, make_spec, read_spec
 from lamperti.steps import read_steps
 
 if TYPE_CHECKING:
+    from lamperti.asymptotics import Asymptotics
+    from lamperti.effects import sampling_effects
     from lamperti.result import Fit
+    from lamperti.simulation import simulate
+    from lamperti.study import study
+    from lamperti.symbolic.workbench import Workbench
+
+
+class _Deferred:
+    """A method that is the function of the same name in a module, which is imported on first use."""
+
+    def __init__(self, module: str) -> None:
+        self._module = module
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, model: Model | None, owner: type) -> Any:
+        return getattr(import_module(f"lamperti.{self._module}"), self._name).__get__(model, owner)
 
 
 class Model:
@@ -197,18 +215,23 @@ class Model:
             self, likelihood, likelihood.estimate(given, held), tuple(self.parameters[j] for j in sorted(held))
         )
 
-    def simulate(self, params: Any, *args: Any, **options: Any) -> Any:
-        return import_module("lamperti.simulation").simulate(self, params, *args, **options)
+    if TYPE_CHECKING:
+        simulate, study, sampling_effects = simulate, study, sampling_effects
+    else:
+        simulate, study, sampling_effects = _Deferred("simulation"), _Deferred("study"), _Deferred("effects")
 
-    def study(self, params: Any, *args: Any, **options: Any) -> Any:
-        return import_module("lamperti.study").study(self, params, *args, **options)
+    def asymptotics(self, params: Any) -> Asymptotics:
+        """Recurrence, the stationary law, and the estimates' rates and limit laws."""
+        from lamperti.asymptotics import Asymptotics
 
-    def asymptotics(self, params: Any) -> Any:
-        return import_module("lamperti.asymptotics").Asymptotics(self, params)
+        return Asymptotics(self, params)
 
     @cached_property
-    def symbolic(self) -> Any:
-        return import_module("lamperti.workbench").Workbench(self.drift, self.diffusion, domain=self.domain)
+    def symbolic(self) -> Workbench:
+        """The papers' objects for this model, as sympy expressions."""
+        from lamperti.symbolic.workbench import Workbench
+
+        return Workbench(self.drift, self.diffusion, domain=self.domain)
 
     def source(self, method: str = "hermite", order: int | None = None) -> str:
         """The text of the model's numba module, as `lamperti compile` writes it."""

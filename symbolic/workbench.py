@@ -209,10 +209,13 @@ class Workbench:
     def mean(self, f: Any, params: Any = None) -> sp.Expr:
         """The stationary mean of a function of x: in normal form, or with `params` as a number."""
         mean = E(self._of_state(f))
-        if params is None:
-            return tidy(self.normal_form(mean))
+        return tidy(self.normal_form(mean)) if params is None else self.evaluate(mean, params)
+
+    def evaluate(self, expression: Any, params: Any) -> sp.Expr:
+        """With numbers for the parameters, and so for the stationary means."""
         values = read_numbers(params, self.process)
-        return stationary(self.process.with_values(values))(mean.xreplace(values)).evalf(15)
+        expression = read_expression(expression, self.process).xreplace(values)
+        return stationary(self.process.with_values(values))(expression).evalf(15)
 
     def normal_form(self, expression: Any) -> sp.Expr:
         """With its stationary means `E(f)` integrated by parts as far as they go."""

@@ -9,7 +9,7 @@ import pytest
 import sympy as sp
 
 import lamperti as lp
-from lamperti.symbolic import K_CHI, K_DELTA, E, Mixed, Moment, Workbench
+from lamperti.symbolic import E, Moment, Workbench
 
 x, epsilon, kappa, mu, sigma, theta, s = sp.symbols("x epsilon kappa mu sigma theta s")
 
@@ -85,16 +85,11 @@ def test_formulas_and_numbers_agree(drift, diffusion, params):
     bench, law = Workbench(drift, diffusion), lp.sampling.Gamma(1, 3)
     estimate = bench.parameters[::2]
     for estimator in ("ioml", "pfml"):
-        formulas = bench.sampling_series(estimator, 1, estimate=estimate, params=params)
+        formulas = bench.sampling_series(estimator, 1, estimate=estimate, law=law)
         numbers = bench.sampling_series(estimator, 1, estimate=estimate, params=params, law=law)
-        constants = {Moment(k): law.moment(k) for k in (1, 2, 3)} | {K_CHI: law.var_chi2, K_DELTA: law.var_delta0}
-        constants[Mixed(2, -1, 1)] = law.constant(2, -1, 1)
-        for found, expected in zip(
-            [*formulas.variance, *formulas.bias], [*numbers.variance, *numbers.bias], strict=True
-        ):
-            assert coefficients(found.subs(constants), 2) == pytest.approx(
-                coefficients(expected, 2), rel=1e-11, abs=1e-13
-            )
+        evaluated = bench.evaluate(formulas.written_out(formulas.variance.row_join(formulas.bias)), params)
+        for found, expected in zip(evaluated, numbers.variance.row_join(numbers.bias), strict=True):
+            assert coefficients(found, 2) == pytest.approx(coefficients(expected, 2), rel=1e-11, abs=1e-13)
 
 
 def test_cir_has_closed_forms():

@@ -11,7 +11,6 @@ from lamperti.symbolic.printing import latex, plain_text
 from lamperti.symbolic.sampling.laws import Law, with_law
 from lamperti.symbolic.sampling.means import Formulas, Numbers
 from lamperti.symbolic.sampling.notation import Moment
-from lamperti.symbolic.sampling.quadrature import DIGITS, stationary
 from lamperti.symbolic.sampling.scores import Scores
 from lamperti.symbolic.sampling.series import Matrices, information, of_likelihood, of_pseudo_likelihood
 from lamperti.symbolic.theory.operators import EPSILON
@@ -41,7 +40,10 @@ class SamplingSeries:
 
     def written_out(self, expression: sp.Expr) -> sp.Expr:
         """Without those names. For many parameters the result is too long to print."""
-        return expression.xreplace(_written_out(self.definitions, lambda value: value))
+        known: dict[sp.Symbol, sp.Expr] = {}
+        for name, value in self.definitions.items():
+            known[name] = value.xreplace(known)
+        return expression.xreplace(known)
 
     def _shown(self, printer: Callable[[sp.Expr], str]) -> list[tuple[str, str]]:
         matrices = {name: getattr(self, name) for name in ("information", "loss", "bias", "variance")}
@@ -71,12 +73,13 @@ def sampling_series(
             "assumed= is for PFML estimates of drift parameters alone: by (6.13), a wrong interval biases those "
             "of sigma at order epsilon**0, so there is no series about the truth"
         )
-    numerical = values is not None and law is not None and (assumed is None or assumed.is_number)
+    if values and (law is None or not (assumed is None or assumed.is_number)):
+        raise FormulaError("params gives numbers throughout, so give a law too, such as lp.sampling.Exponential(1)")
 
     def constants(expression: sp.Expr) -> sp.Expr:
-        return expression if law is None else with_law(expression, law, refined=numerical)
+        return expression if law is None else with_law(expression, law, refined=bool(values))
 
-    means = Numbers(process, values or {}, constants) if numerical else Formulas(process)
+    means = Numbers(process, values, constants) if values else Formulas(process)
     loss = None
     if estimator == "pfml":
         effects = of_pseudo_likelihood(scores, _pseudo(scores, Moment(1) if assumed is None else assumed), means)
@@ -87,30 +90,12 @@ def sampling_series(
         pairs = zip(information(scores, _full(scores), means), effects.information or [], strict=True)
         loss = [(full - integrated).applyfunc(means.tidy) for full, integrated in pairs]
 
-    def finished(value: sp.Expr) -> sp.Expr:
-        if values is None:
-            return constants(value)
-        return stationary(process.with_values(values))(constants(value).xreplace(values)).evalf(DIGITS)
-
-    # Where the parameters have numbers, so have the names.
-    known = {} if values is None else _written_out(means.definitions, finished)
-
     def polynomial(matrices: Matrices | None) -> sp.ImmutableMatrix | None:
         if matrices is None:
             return None
-        terms = [matrix.xreplace(known).applyfunc(finished) for matrix in matrices]
-        terms = terms if values is None else [term.evalf(_SHOWN_DIGITS) for term in terms]
+        terms = [matrix.evalf(_SHOWN_DIGITS) if values else matrix.applyfunc(constants) for matrix in matrices]
         return sp.ImmutableMatrix(sum((term * EPSILON**k for k, term in enumerate(terms[1:], 1)), terms[0]))
 
     variance, bias, held, lost = map(polynomial, (effects.variance, effects.bias, effects.information, loss))
-    definitions = {name: finished(value) for name, value in means.definitions.items() if name not in known}
+    definitions = {name: constants(value) for name, value in means.definitions.items()}
     return SamplingSeries(estimator, order, estimated, variance, bias, held, lost, definitions)
-
-
-def _written_out(
-    definitions: Mapping[sp.Symbol, sp.Expr], finish: Callable[[sp.Expr], sp.Expr]
-) -> dict[sp.Symbol, sp.Expr]:
-    known: dict[sp.Symbol, sp.Expr] = {}
-    for name, value in definitions.items():
-        known[name] = finish(value.xreplace(known))
-    return known

@@ -15,7 +15,7 @@ from flint import arb, arb_mat, ctx, fmpq
 
 from lamperti.symbolic.errors import FormulaError
 from lamperti.symbolic.parser import X
-from lamperti.symbolic.sampling.notation import E, Resolvent
+from lamperti.symbolic.sampling.notation import E, Mixed, Moment, Resolvent
 from lamperti.symbolic.step import Z
 from lamperti.symbolic.theory.plain import PlainStep
 from lamperti.symbolic.theory.process import Process
@@ -166,6 +166,8 @@ class Stationary:
         flux = cache(lambda f: self.flux({f: arb(1)}))
 
         def number(node: sp.Expr) -> sp.Expr:
+            if unknown := node.free_symbols or node.atoms(Moment, Mixed):
+                raise FormulaError(f"a mean depends on {unknown.pop()}, which has no value; put a number for it")
             if node.func is E:
                 return as_float(self.mean(*node.args))
             return as_float(self.resolvent(*map(flux, node.args)))
