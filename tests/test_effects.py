@@ -232,6 +232,7 @@ def test_the_continuous_record_when_a_parameter_is_in_both_formulas():
         (("-a*b*x", "s"), (1, 1, 1), Fixed(0.1), {}, "not identified"),
         (("-a*b*x", "s"), (1, 1, 1), Fixed(0.1), {"order": 1}, "not identified"),
         (("-k*x*abs(x)", "s"), (1, 1), Fixed(0.1), {"order": 2}, "kink at x = 0"),
+        (("k*(2 - x)", "s*sqrt(x - c)"), (1, 0.5, 1), Discrete([0.02, 0.2]), {"estimator": "pfml"}, "no limit"),
         (("-x - abs(x - c)/2", "s"), (1, 1), Uniform(0.1), {"estimator": "pfml"}, "moves a kink"),
     ],
 )

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache
 
 import numpy as np
 
@@ -23,7 +22,7 @@ class Finite:
 
     def __init__(self, design: Design) -> None:
         self.survey = Survey(design)
-        self._observed = cache(lambda resolution: Observed(self.survey, resolution))
+        self._known: dict[Resolution, Observed] = {}
 
     def likelihood(self, *, integrated: bool) -> Moments:
         """FIML, (4.9), or IOML, (4.18)."""
@@ -33,7 +32,7 @@ class Finite:
             cov = observed.mean_interval * inverse(information)
             return Moments(observed.mean_interval, np.zeros(len(cov)), cov, information)
 
-        return self._refined(solve)
+        return self._refined(solve, scored=True)
 
     def pseudo(self) -> Moments:
         if self._is_likelihood():
@@ -45,15 +44,20 @@ class Finite:
             search = Pseudo(observed, search)
             return search.solve()
 
-        return self._refined(solve)
+        return self._refined(solve, scored=False)
 
     def rough_bias(self) -> Floats:
         """PFML's, from the first quadrature alone."""
         if self._is_likelihood():
             return np.zeros(len(self.survey.design.estimated))
-        observed = self._observed(_RESOLUTIONS[0])
+        observed = self._observed(_RESOLUTIONS[0], scored=False)
         _require(observed.lost)
         return Pseudo(observed).solve(bias_only=True).bias
+
+    def _observed(self, resolution: Resolution, *, scored: bool) -> Observed:
+        if resolution not in self._known or (scored and not self._known[resolution].full.size):
+            self._known[resolution] = Observed(self.survey, resolution, scored=scored)
+        return self._known[resolution]
 
     def _is_likelihood(self) -> bool:
         """Whether PFML is FIML, as all intervals are the assumed one. If not, its sandwich must be within reach."""
@@ -69,12 +73,12 @@ class Finite:
             )
         return False
 
-    def _refined(self, solve: Callable[[Observed], Moments]) -> Moments:
-        last = solve(self._observed(_RESOLUTIONS[0]))
+    def _refined(self, solve: Callable[[Observed], Moments], *, scored: bool) -> Moments:
+        last = solve(self._observed(_RESOLUTIONS[0], scored=scored))
         best = replace(last, error=math.inf)
         for resolution in _RESOLUTIONS[1:]:
             try:
-                observed = self._observed(resolution)
+                observed = self._observed(resolution, scored=scored)
             except TooFine:
                 if best.error < _ACCEPTED:
                     break

@@ -16,12 +16,13 @@ from lamperti.runtime.posterior import Posterior
 
 
 class Observed:
-    """`weights` are the probabilities of the pairs, and `starts` of their starts.
-    `full` is the information in a step whose interval is seen.
-    `lost` is the probability that the quadrature misses."""
+    """`weights` are the probabilities of the pairs, `starts` of their starts, and `lost` what the quadrature misses.
+
+    `full` is the information in a step whose interval is seen. Both informations are empty unless it is `scored`.
+    """
 
     @np.errstate(all="ignore")
-    def __init__(self, survey: Survey, resolution: Resolution) -> None:
+    def __init__(self, survey: Survey, resolution: Resolution, *, scored: bool) -> None:
         self.design, self.resolution, self.formulas = survey.design, resolution, survey.law.formulas
         design, mesh, self._intervals = survey.design, survey.mesh(resolution), survey.intervals(resolution.tolerance)
         self._floor = survey.floor
@@ -32,9 +33,10 @@ class Observed:
         self.mean_interval = (
             float((starts * pairs.means).sum()) if design.law.depends_on_state else float(pairs.means[0])
         )
-        base, count = starts[pairs.start] * pairs.end_weights, len(design.estimated)
+        base, count = starts[pairs.start] * pairs.end_weights, len(design.estimated) * scored
 
-        transitions = Transitions(design, design.theta, pairs, self.spectrum, self._intervals[0][0] * pairs.means.min())
+        shortest = self._intervals[0][0] * pairs.means.min()
+        transitions = Transitions(design, design.theta, pairs, self.spectrum, shortest, scored=scored)
         self.weights, slopes, self.full = np.zeros(len(base)), np.zeros((count, len(base))), np.zeros((count, count))
         for node, weight, share in zip(*self._intervals, strict=True):
             durations = np.minimum(node * pairs.means, DECAYED / self.spectrum.rates[1])

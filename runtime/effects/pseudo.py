@@ -1,5 +1,6 @@
 """The limit of PFML, (4.24), and its sandwich, (4.25): the parameters that best explain the pairs by one interval."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -44,7 +45,7 @@ class Pseudo:
         self._duration = np.array([observed.design.assumed or observed.mean_interval])
         self._chosen, self._tolerance = list(self._design.estimated), observed.resolution.tolerance
         self.bias: Floats = np.zeros(len(self._chosen)) if coarser is None else coarser.bias
-        self.jacobian: Floats = -observed.full if coarser is None else coarser.jacobian
+        self.jacobian: Floats = np.zeros((len(self.bias),) * 2) if coarser is None else coarser.jacobian
         sizes = 1 + observed.pairs.half_squares / self._duration
         importance = np.mean([observed.weights * s / (observed.weights @ s) for s in (sizes, sizes**2)], axis=0)
         order = np.argsort(importance)
@@ -56,6 +57,16 @@ class Pseudo:
     @np.errstate(all="ignore")
     def solve(self, *, bias_only: bool = False) -> Moments:
         """The result's error is what the pairs that are out of reach may cause."""
+        inverse(self._observed.spectrum.metric)  # refuses parameters that are not identified
+        with suppress(ModelError):  # a matrix that is singular on the way
+            if found := self._search(bias_only):
+                return found
+        raise ModelError(
+            "PFML has no limit inside the model's range at these values: with one interval for all, the likelihood "
+            "rises towards a bound or an edge, or is flat; estimate fewer parameters, or use FIML or IOML"
+        )
+
+    def _search(self, bias_only: bool) -> Moments | None:
         truth = np.array(self._design.theta)
         theta, step, before, polished = truth, np.zeros(len(truth)), np.inf, 0
         step[self._chosen], values = self.bias, np.full(len(self._weights), np.nan)
@@ -66,31 +77,28 @@ class Pseudo:
                 step /= 3
                 continue
             theta, values, metric = theta + step, score.values, transitions.spectrum.metric
-            mean = score.rows @ self._weights
-            move, length = self._ascent(mean, metric)
+            mean, inverse_square = score.rows @ self._weights, inverse((score.rows * self._weights) @ score.rows.T)
+            move, length = self._ascent(mean, inverse_square, metric)
             polished += self._far is not None
             last = polished > 0 and length < min(_SETTLED * 3 ** max(polished - 3, 0), _NEAR)  # noise may forbid less
-            if last or length > min(before / 8, _FAR_OFF) or not len(score.spectral):
+            if last or not length < min(before / 8, _FAR_OFF) or not len(score.spectral):
                 self.jacobian = self._jacobian(theta, transitions, score, central=last)
-                move, length = self._ascent(mean, metric)
+                move, length = self._ascent(mean, inverse_square, metric)
             step[self._chosen], before = move * _STRIDE / max(length, _STRIDE), length
             self.bias = (theta + step - truth)[self._chosen]
             if bias_only and length < _NEAR and score.doubt < _NEAR:
                 return Moments(self._observed.mean_interval, self.bias, np.empty(0))
-            if last and np.all(np.linalg.eigvals(inverse(self._observed.full) @ self.jacobian).real < 0):
+            if last and np.all(np.linalg.eigvals(inverse_square @ self.jacobian).real < 0):
                 return Moments(
                     self._observed.mean_interval, self.bias, self._sandwich(score), error=score.doubt + length
                 )
             if self._far is None and length < _NEAR:
                 self._far, before = self._solve_far(theta, transitions), np.inf
-        raise ModelError(
-            "PFML has no limit inside the model's range at these values: with one interval for all, the likelihood "
-            "rises towards a bound or without end; estimate fewer parameters, or use FIML or IOML"
-        )
+        return None
 
-    def _ascent(self, mean: Floats, metric: Floats) -> tuple[Floats, float]:
+    def _ascent(self, mean: Floats, inverse_square: Floats, metric: Floats) -> tuple[Floats, float]:
         """Newton's step, turned uphill along any direction in which the likelihood is convex; and its length."""
-        root = np.linalg.cholesky(inverse(self._observed.full))
+        root = np.linalg.cholesky(inverse_square)
         values, vectors = np.linalg.eigh(np.nan_to_num(root.T @ self.jacobian @ root))
         axes = root @ vectors
         move = axes @ (mean @ axes / np.abs(values))

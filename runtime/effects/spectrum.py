@@ -83,16 +83,16 @@ class Spectrum:
         """Orthonormal columns: the eigenfunctions times the roots of the masses."""
         return self._decomposition[2]
 
-    def modes(self, count: int) -> tuple[Floats, Floats, Floats]:
-        """The first eigenfunctions, as columns; and for each parameter their derivatives, and those of their rates
-        times themselves. Modes of one rate mix in the last, which spares a division by their distance."""
+    def modes(self, count: int, parameters: int) -> tuple[Floats, Floats, Floats]:
+        """The first eigenfunctions, as columns; and in the first parameters their derivatives, and those of their
+        rates times themselves. Modes of one rate mix in the last, which spares a division by their distance."""
         fluxes, rates, vectors = self._decomposition
         functions = vectors / np.sqrt(self.masses)[:, None]
         of_flux = (self._at_gauss[1:] + 2 * self.log_sigma[1:])[:, slice(*self.mesh.walls)].reshape(-1, len(fluxes), 1)
         of_mass = self.mesh.gathered(self.log_density[1:] * self.weights) / self.masses
-        mass = vectors.T @ (of_mass[..., None] * vectors[:, :count])
+        mass = vectors.T @ (of_mass[:parameters, :, None] * vectors[:, :count])
         middles, gaps = (rates[:count] + rates[:, None]) / 2, rates[:count] - rates[:, None]
-        change = fluxes.T @ (of_flux * fluxes[:, :count]) - middles * mass
+        change = fluxes.T @ (of_flux[:parameters] * fluxes[:, :count]) - middles * mass
         close = np.abs(gaps) <= _DEGENERATE * middles
         turned = change / np.where(close, np.inf, gaps) - mass / 2
         among = np.flatnonzero(close.any(axis=1))

@@ -28,14 +28,21 @@ class Routes:
 
 
 class Transitions:
-    """Rows hold the log density of the end in the mesh's coordinate, and then the score."""
+    """Rows hold the log density of the end in the mesh's coordinate, and then the score if that is wanted."""
 
     def __init__(
-        self, design: Design, theta: Sequence[float], pairs: Pairs, spectrum: Spectrum, shortest: float
+        self,
+        design: Design,
+        theta: Sequence[float],
+        pairs: Pairs,
+        spectrum: Spectrum,
+        shortest: float,
+        *,
+        scored: bool = True,
     ) -> None:
         self._compiled, self._theta, self._pairs, self.spectrum = design.compiled, theta, pairs, spectrum
         self._formula = Series(design.compiled, "closed_form" if design.compiled.closed else "hermite")
-        self._rows, self._shortest = [0, *(1 + j for j in design.estimated)], shortest
+        self._rows, self._shortest = [0, *(1 + j for j in design.estimated if scored)], shortest
 
     def steps(self, which: Integers, durations: Floats) -> Steps:
         """There is one duration, or one for each start."""
@@ -66,7 +73,11 @@ class Transitions:
         """For those pairs whose density is within reach; that of the others is too small to count."""
         routes = self.routes(which, durations, enough)
         taken, others = which[routes.formula], which[routes.spectral]
-        rows = self.formula(taken, durations, 1)[self._rows] if len(taken) else np.empty((len(self._rows), 0))
+        rows = (
+            self.formula(taken, durations, int(len(self._rows) > 1))[self._rows]
+            if len(taken)
+            else np.empty((len(self._rows), 0))
+        )
         rows[0] += self._pairs.ends.log_jacobian[taken]
         return np.append(taken, others), np.hstack([rows, routes.spectral_rows])
 
@@ -102,9 +113,9 @@ class Transitions:
     def _modes(self) -> tuple[Floats, ...]:
         """The first two of `Spectrum.modes`, and then all three at the starts."""
         count = int(self.spectrum.rates.searchsorted(DECAYED / self._shortest)) + 2
-        modes = self.spectrum.modes(min(count, self._pairs.mesh.size))
+        modes = self.spectrum.modes(min(count, self._pairs.mesh.size), len(self._rows) - 1)
         return *modes[:2], *(self._pairs.to_starts @ array for array in modes)
 
     @cached_property
     def _log_density(self) -> Floats:
-        return self._pairs.at_ends(self.spectrum.log_density)
+        return self._pairs.at_ends(self.spectrum.log_density[: len(self._rows)])
