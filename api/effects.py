@@ -35,6 +35,8 @@ _SHORT, _ORDERS = 1e-2, (2, 3, 4)
 _NEGLIGIBLE, _SMALL = 1e-9, 1e-4  # a last term that ends the search, and one that lets the series stand
 _QUICK = 10_000  # terms in a series, such that the next order is derived in a second or so
 
+_recent = lru_cache(maxsize=2)(Finite)  # quadratures take tens of megabytes, so results do not hold on to theirs
+
 
 def sampling_effects(
     model: Model,
@@ -140,9 +142,9 @@ class Scheme:
     def design(self) -> Design:
         return Design(load(self.spec, DEFAULT), self.theta, self.estimated, self.law, self.assumed)
 
-    @cached_property
+    @property
     def finite(self) -> Finite:
-        return Finite(self.design)
+        return _recent(self.design)
 
     def effects(self, estimator: str) -> SamplingEffects:
         if (estimator := _checked_estimator(estimator)) not in self._known:
@@ -164,12 +166,12 @@ class Scheme:
             return None
         unit = self.law.scaled(1.0)
         long = max(self.law.mean * math.sqrt(unit.moment(4) / unit.moment(2)), self.assumed or 0)
-        if not long < _SHORT * self.finite.survey.relaxation:
+        if not (shortness := long / self.finite.survey.relaxation) < _SHORT:
             return None
         best = None
         with suppress(ModelError):  # the series ends here; the other route says so if it has no answer either
             for order in _ORDERS:
-                found = self._series(estimator, order)
+                found = self._series(estimator, order, shortness**order)  # its last term may happen to vanish
                 best = found if best is None or found.error < best.error else best
                 if found.error < _NEGLIGIBLE or self._expansion(estimator, order).size > _QUICK:
                     break
@@ -184,10 +186,10 @@ class Scheme:
     def _expansion(self, estimator: str, order: int) -> Expansion:
         return load_series(self.spec, SeriesRequest(estimator, self.estimated, order, self._ratio(estimator) != 1))
 
-    def _series(self, estimator: str, order: int) -> SamplingEffects:
+    def _series(self, estimator: str, order: int, least_error: float = 0.0) -> SamplingEffects:
         series, mean = self._expansion(estimator, order)(self.theta, self.law, self._ratio(estimator)), self.law.mean
         bias, cov = (terms_at(coefficients, mean) for coefficients in (series.bias, series.cov))
         information = None if series.information is None else terms_at(series.information, mean).sum(axis=0)
-        error = relative(cov[-1], cov.sum(axis=0))
+        error = max(relative(cov[-1], cov.sum(axis=0)), least_error)
         moments = Moments(mean, bias.sum(axis=0), cov.sum(axis=0), information, error, np.abs(bias[-1]))
         return SamplingEffects(estimator, self, moments, series)

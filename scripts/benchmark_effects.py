@@ -1,13 +1,15 @@
 """Times the effects of sampling, in CPU time on one core, once everything is derived and compiled."""
 
+import itertools
 import time
 from collections.abc import Callable
 from functools import partial
 
 import lamperti as lp
-from lamperti.effects import pfml_bias, sampling_effects
+from lamperti.effects import pfml_bias
 from lamperti.sampling import Exponential
 
+CALLS = itertools.count()
 MODELS = (
     ("OU", lp.Model.named("ou"), (10, 0, 1)),
     ("CIR", lp.Model.named("cir"), (0.5, 0.05, 0.1)),
@@ -17,11 +19,12 @@ MODELS = (
 )
 
 
-def best(call: Callable[[], object], repeats: int) -> float:
+def best(call: Callable[[Exponential], object], repeats: int) -> float:
+    """Each call has a mean interval of its own, so that none reuses the work of another."""
     times = []
     for _ in range(repeats + 1):
         start = time.process_time()
-        call()
+        call(Exponential(1 / 12 + 1e-9 * next(CALLS)))
         times.append(time.process_time() - start)
     return min(times)
 
@@ -29,10 +32,10 @@ def best(call: Callable[[], object], repeats: int) -> float:
 def main() -> None:
     print("| Model | Series of order 2, IOML | PFML | Default, IOML | PFML | `pfml_bias` |\n" + "|---" * 6 + "|")
     for title, model, params in MODELS:
-        effects = partial(sampling_effects, model, params, Exponential(1 / 12))
-        cells = [f"{1e3 * best(partial(effects, name, order=2), 20):.1f} ms" for name in ("ioml", "pfml")]
-        cells += [f"{best(partial(effects, name), 1):.1f} s" for name in ("ioml", "pfml")]
-        cells += [f"{best(partial(pfml_bias, model, params, Exponential(1 / 12)), 1):.2f} s"]
+        calls = [partial(model.sampling_effects, params, estimator=name) for name in ("ioml", "pfml")]
+        cells = [f"{1e3 * best(partial(call, order=2), 20):.1f} ms" for call in calls]
+        cells += [f"{best(call, 2):.1f} s" for call in calls]
+        cells += [f"{best(partial(pfml_bias, model, params), 2):.2f} s"]
         print(f"| {title} | {' | '.join(cells)} |", flush=True)
 
 

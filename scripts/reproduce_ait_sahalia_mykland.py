@@ -14,7 +14,6 @@ from matplotlib.figure import Figure
 from scipy import stats
 from study_effects import ESTIMATORS, OU, simulated_errors
 
-from lamperti.effects import sampling_effects
 from lamperti.sampling import Exponential, Fixed, Uniform
 from lamperti.symbolic import Workbench
 
@@ -38,7 +37,7 @@ def table_1() -> None:
         (SYMBOLS[name], estimator.upper()): series.cov.ravel().round(9)
         for name in TRUTH
         for estimator in ESTIMATORS[:2]
-        if (series := sampling_effects(OU, TRUTH, Exponential(1), estimator, name, order=2).coefficients)
+        if (series := OU.sampling_effects(TRUTH, Exponential(1), estimator, name, order=2).coefficients)
     }
     title = "Table 1. The variance's coefficients, for θ = 10, σ² = 1 and exponential intervals"
     show(title, pd.DataFrame(columns).rename_axis("order in ε"))
@@ -73,7 +72,7 @@ def tables_3_and_4() -> None:
 
 
 def sweep(names: list[str], order: int | None = None) -> list[Any]:
-    return [sampling_effects(OU, TRUTH, Exponential(days / 252), estimate=names, order=order) for days in DAYS]
+    return [OU.sampling_effects(TRUTH, Exponential(days / 252), estimate=names, order=order) for days in DAYS]
 
 
 def panels(title: str, rows: int, columns: int) -> tuple[Figure, Any]:
@@ -134,7 +133,7 @@ def simulations(paths: int) -> dict[int, Figure]:
         errors = simulated_errors(OU, TRUTH, law, round(span / mean), paths, [name])
         bins = np.linspace(*np.quantile(pd.concat(errors.values()), [0, 1]), round(paths**0.5 * 0.7) + 2)
         for axes, (estimator, found) in zip(row, errors.items(), strict=True):
-            effect, column = sampling_effects(OU, TRUTH, law, estimator, name), found[name]
+            effect, column = OU.sampling_effects(TRUTH, law, estimator, name), found[name]
             limit = stats.norm(effect.bias[name], effect.std_err(span)[name])
             key = (f"{SYMBOLS[name]}: {design}", estimator.upper())
             rows[*key, "simulated"] = [column.mean(), column.std(), column.skew(), stats.kurtosis(column) + 3]

@@ -12,7 +12,6 @@ import pandas as pd
 from tqdm import tqdm
 
 import lamperti as lp
-from lamperti.effects import sampling_effects
 
 ESTIMATORS = ("fiml", "ioml", "pfml")
 OU = lp.Model("-theta*x", "sqrt(sigma2)", name="OU")
@@ -44,7 +43,7 @@ def main(paths: int) -> None:
     scores = []
     for model, params, law, steps in DESIGNS:
         for name, errors in simulated_errors(model, params, law, steps, paths, list(params)).items():
-            effect = sampling_effects(model, params, law, name)
+            effect = model.sampling_effects(params, law, name)
             for parameter, predicted in effect.std_err(steps * effect.mean_interval).items():
                 bias, column = effect.bias[str(parameter)], errors[parameter]
                 spread, noise = column.std(), column.std() * np.sqrt((column.kurt() + 2) / (4 * paths))

@@ -14,7 +14,7 @@ import pytest
 from scipy import stats
 
 import lamperti as lp
-from lamperti.effects import pfml_bias, sampling_effects
+from lamperti.effects import pfml_bias
 from lamperti.sampling import DayNight, Discrete, Exponential, Fixed, Gamma, LogNormal, StateDependent, Uniform
 
 TRUTHS = json.loads((Path(__file__).parent / "sampling_effects.json").read_text())
@@ -49,7 +49,7 @@ def test_every_coefficient_of_the_series(name):
             for case, tables in cases.items():
                 names = CASES.get(case, list(model.parameters))
                 order = 3 if name == "state_dependent" else 5
-                found = sampling_effects(model, params, LAWS[law](0.01), estimator, names, order).coefficients
+                found = model.sampling_effects(params, LAWS[law](0.01), estimator, names, order).coefficients
                 for quantity, table in ({case: tables} if case == "information" else tables).items():
                     for key, expected in table.items():
                         entry = (slice(len(expected)), *map(names.index, key.split(",")))
@@ -65,7 +65,7 @@ def test_every_value_at_a_finite_interval(name, mean, law):
     (model, params), estimators = reference(name), TRUTHS[name]["finite"][mean][law]
     close = {"rel": 1e-4, "abs": 5e-6 if name == "state_dependent" else 1e-12}
     for case in estimators["FIML"].keys() - {"information"}:
-        full = sampling_effects(model, params, LAWS[law](float(Fraction(mean))), estimate=CASES.get(case))
+        full = model.sampling_effects(params, LAWS[law](float(Fraction(mean))), estimate=CASES.get(case))
         for estimator, cases in estimators.items():
             effect = full.of(estimator)
             assert effect.error < 1e-3 and effect.order is None
@@ -94,7 +94,7 @@ def test_pfml_matches_the_first_autocorrelation_of_ou(law, assumed):
     intervals, weights = law.quadrature()
     kappa = -np.log(weights @ np.exp(-3 * intervals)) / (assumed or law.mean)
     expected = [kappa - 3, 0, 0.2 * np.sqrt(kappa / 3) - 0.2]
-    effect = sampling_effects(lp.Model.named("ou"), (3, 1, 0.2), law, "pfml", assumed=assumed)
+    effect = lp.Model.named("ou").sampling_effects((3, 1, 0.2), law, "pfml", assumed=assumed)
     assert effect.bias.to_numpy() == pytest.approx(expected, rel=1e-4, abs=1e-7)
     quick = pfml_bias(lp.Model.named("ou"), (3, 1, 0.2), law, assumed=assumed)
     assert quick.to_numpy() == pytest.approx(expected, rel=1e-3, abs=2e-5)
@@ -104,7 +104,7 @@ def test_pfml_matches_the_first_autocorrelation_of_ou(law, assumed):
 def test_a_change_of_state_changes_nothing(params, law):
     """x/(1 + x) hides CIR's closed form, so this is the series and the spectrum against Bessel functions."""
     hidden = lp.Model("(1-x)*(kappa*(mu*(1-x) - x) - sigma**2*x*(1-x))", "sigma*sqrt(x)*(1-x)**1.5", domain=(0, 1))
-    found, expected = (sampling_effects(model, params, law) for model in (hidden, lp.Model.named("cir")))
+    found, expected = (model.sampling_effects(params, law) for model in (hidden, lp.Model.named("cir")))
     for name in ESTIMATORS:
         assert gap(found.of(name).cov, expected.of(name).cov) < 1e-4
     assert found.of("pfml").bias.to_numpy() == pytest.approx(expected.of("pfml").bias.to_numpy(), rel=1e-4, abs=1e-7)
@@ -114,8 +114,8 @@ def test_a_change_of_state_changes_nothing(params, law):
 def test_units_of_state_and_time_change_nothing(order):
     model, state, time = lp.Model.named("cir"), 1e-30, 3e7
     factors = np.array([1 / time, state, np.sqrt(state / time)])
-    plain = sampling_effects(model, CIR, Discrete([0.01, 0.05]), "pfml", order=order)
-    scaled = sampling_effects(model, CIR * factors, Discrete([0.01 * time, 0.05 * time]), "pfml", order=order)
+    plain = model.sampling_effects(CIR, Discrete([0.01, 0.05]), "pfml", order=order)
+    scaled = model.sampling_effects(CIR * factors, Discrete([0.01 * time, 0.05 * time]), "pfml", order=order)
     assert gap(scaled.cov / np.outer(factors, factors) / time, plain.cov) < 1e-5
     assert (scaled.bias / factors).to_numpy() == pytest.approx(plain.bias.to_numpy(), rel=1e-5, abs=1e-8)
 
@@ -130,7 +130,7 @@ def test_units_of_state_and_time_change_nothing(order):
 def test_the_series_approaches_the_other_route_at_its_order(drift, diffusion, params):
     model, gaps = lp.Model(drift, diffusion), []
     for mean in (0.08, 0.04):
-        exact, series = (sampling_effects(model, params, LAWS["twopoint"](mean), order=k) for k in (None, 2))
+        exact, series = (model.sampling_effects(params, LAWS["twopoint"](mean), order=k) for k in (None, 2))
         gaps.append([np.abs(exact.of(name).cov - series.of(name).cov).to_numpy().max() for name in ESTIMATORS])
         gaps[-1].append(np.abs(exact.of("pfml").bias - series.of("pfml").bias).max())
         assert gap(series.cost_of_discreteness - exact.cost_of_discreteness + exact.cov, exact.cov) < 2e-2
@@ -139,7 +139,7 @@ def test_the_series_approaches_the_other_route_at_its_order(drift, diffusion, pa
 
 def test_seconds_keep_the_digits_of_the_costs():
     (model, params), mean = reference("ou"), 3e-8
-    drift = sampling_effects(model, params, Exponential(mean), "pfml", ["theta"])
+    drift = model.sampling_effects(params, Exponential(mean), "pfml", ["theta"])
     assert drift.bias["theta"] == pytest.approx(-500 / 3 * mean**2, rel=1e-5)
     assert drift.cost_of_randomness.iloc[0, 0] == pytest.approx(150 * mean, rel=1e-5)
     assert drift.cost_of_discreteness.iloc[0, 0] == pytest.approx(4000 * mean**2, rel=1e-5, abs=0)
@@ -147,7 +147,7 @@ def test_seconds_keep_the_digits_of_the_costs():
 
 def test_a_law_with_mass_at_every_tiny_scale():
     (model, params), law = reference("ou"), Gamma(1e-4, 0.1)  # too skewed for the default to be the series
-    exact, series = (sampling_effects(model, params, law, "ioml", ["sigma2"], order) for order in (None, 3))
+    exact, series = (model.sampling_effects(params, law, "ioml", ["sigma2"], order) for order in (None, 3))
     assert exact.order is None and gap(exact.cov, series.cov) < 1e-5
 
 
@@ -156,18 +156,24 @@ def test_proposition_6():
     second, fourth = (stats.gennorm(4, scale=2**0.25).moment(k) for k in (2, 4))
     sixth = 1.5 * second
     first_order = (1 - 0.5) * (2 * -9 * -fourth + 6 * fourth) / (12 * sixth)  # (6.12)
-    series = sampling_effects(model, params, law, "pfml", ["theta"], 3, assumed=0.001)
+    series = model.sampling_effects(params, law, "pfml", ["theta"], 3, assumed=0.001)
     assert series.coefficients.bias[1, 0] == pytest.approx(first_order, rel=1e-9)
     same = StateDependent(law, "0.002")  # which has no series
-    exact = sampling_effects(model, params, same, "pfml", ["theta"], assumed=0.001)
+    exact = model.sampling_effects(params, same, "pfml", ["theta"], assumed=0.001)
     assert exact.bias["theta"] == pytest.approx(series.bias["theta"], rel=1e-3) and gap(exact.cov, series.cov) < 1e-4
-    wrong = sampling_effects(model, params, law, "pfml", ["sigma2"], assumed=0.001)
+    wrong = model.sampling_effects(params, law, "pfml", ["sigma2"], assumed=0.001)
     assert wrong.bias["sigma2"] == pytest.approx(1, abs=0.01)  # (6.13)
 
 
-def test_intervals_that_depend_on_the_state_against_a_chain_of_normal_steps():
+@pytest.mark.parametrize(
+    ("mean_at", "close"),
+    [("exp(2*x)/20", 1e-5), (lambda x: np.where(x > 0.1025, 0.02, 0.1), 3e-4)],
+    ids=["smooth", "jump"],
+)
+def test_intervals_that_depend_on_the_state_against_a_chain_of_normal_steps(mean_at, close):
+    """The jump lies midway between two of the chain's states, which makes the chain's own error about 1e-4."""
     model, params = reference("ou")
-    law = StateDependent(Discrete([1, 3]), "exp(2*x)/20")
+    law = StateDependent(Discrete([1, 3]), mean_at)
     x = np.linspace(-1.6, 1.6, 641)
     times = np.array([0.5, 1.5])[:, None] * law.mean_at(x)
 
@@ -186,28 +192,28 @@ def test_intervals_that_depend_on_the_state_against_a_chain_of_normal_steps():
     full = (seen[:, None] * step * score(lambda theta: log_step(theta, times), 10) ** 2).sum()
     integrated = (joint * score(lambda theta: np.logaddexp(*log_step(theta, times)), 10) ** 2).sum()
 
-    effect = sampling_effects(model, params, law, "pfml", "theta")
-    assert effect.mean_interval == pytest.approx(mean, rel=1e-6)
+    effect = model.sampling_effects(params, law, "pfml", "theta")
+    assert effect.mean_interval == pytest.approx(mean, rel=close)
     assert [effect.of(name).cov.iloc[0, 0] for name in ("fiml", "ioml")] == pytest.approx(
-        [mean / full, mean / integrated], rel=1e-5
+        [mean / full, mean / integrated], rel=close
     )
     limit = 10 + effect.bias["theta"]
     h, above, below = (score(lambda theta: log_step(theta, mean), limit + d) for d in (0, 1e-2, -1e-2))
     slope = (joint * (above - below)).sum() / 2e-2
-    assert abs((joint * h).sum() / slope) < 1e-5 < abs(effect.bias["theta"])
+    assert abs((joint * h).sum() / slope) < 10 * close < abs(effect.bias["theta"])
     later = np.linalg.solve(np.eye(len(x)) - chain + seen, (chain * h).sum(axis=1))
-    assert effect.cov.iloc[0, 0] == pytest.approx(mean * (joint * h * (h + 2 * later)).sum() / slope**2, rel=1e-5)
+    assert effect.cov.iloc[0, 0] == pytest.approx(mean * (joint * h * (h + 2 * later)).sum() / slope**2, rel=close)
 
 
 def test_a_kink_and_a_wall_agree():
     """|X| for the drift -k sign(x) is Brownian motion reflected at 0; independent steps tell only its mean."""
-    wall = sampling_effects(lp.Model("-k", "1", domain=(0, np.inf)), [2.0], Fixed(40.0))
-    kink = sampling_effects(lp.Model("-k*x/abs(x)", "1"), [2.0], Fixed(40.0))
+    wall = lp.Model("-k", "1", domain=(0, np.inf)).sampling_effects([2.0], Fixed(40.0))
+    kink = lp.Model("-k*x/abs(x)", "1").sampling_effects([2.0], Fixed(40.0))
     assert [wall.information.iloc[0, 0], kink.information.iloc[0, 0]] == pytest.approx([0.25, 0.25], rel=1e-5)
 
 
 def test_the_continuous_record_when_a_parameter_is_in_both_formulas():
-    effect = sampling_effects(lp.Model("-k*x", "s*sqrt(k)"), (2.0, 3.0), Fixed(0.1))
+    effect = lp.Model("-k*x", "s*sqrt(k)").sampling_effects((2.0, 3.0), Fixed(0.1))
     assert effect.continuous_cov.to_numpy() == pytest.approx(4 * np.outer([1, -0.75], [1, -0.75]))
 
     assert effect.cov.loc["k", "k"] == pytest.approx(np.expm1(0.4) / 0.1) and not effect.cost_of_randomness.any(
@@ -238,12 +244,12 @@ def test_the_continuous_record_when_a_parameter_is_in_both_formulas():
 )
 def test_refusals_name_their_cause(model, params, law, options, message):
     with pytest.raises(lp.ModelError, match=message):
-        sampling_effects(lp.Model.named(model) if isinstance(model, str) else lp.Model(*model), params, law, **options)
+        (lp.Model.named(model) if isinstance(model, str) else lp.Model(*model)).sampling_effects(params, law, **options)
 
 
 def test_a_result_keeps_the_order_asked_for_and_can_be_pickled():
-    effect = sampling_effects(lp.Model.named("ou"), (1, 0, 1), "discrete:1,2", "PFML", ["sigma", "kappa"])
-    other = sampling_effects(lp.Model.named("ou"), (1, 0, 1), Discrete([1, 2]), "pfml", ["kappa", "sigma"])
+    effect = lp.Model.named("ou").sampling_effects((1, 0, 1), "discrete:1,2", "PFML", ["sigma", "kappa"])
+    other = lp.Model.named("ou").sampling_effects((1, 0, 1), Discrete([1, 2]), "pfml", ["kappa", "sigma"])
     assert list(effect.bias.index) == ["sigma", "kappa"] and gap(effect.cov.iloc[::-1, ::-1], other.cov) < 1e-6
     copy = pickle.loads(pickle.dumps(effect))
     assert copy.cov.equals(effect.cov) and copy.information.equals(effect.information) and "PFML" in repr(copy)

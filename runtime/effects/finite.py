@@ -14,6 +14,7 @@ from lamperti.runtime.effects.survey import Resolution, Survey, TooFine
 from lamperti.runtime.errors import ModelError
 
 _RESOLUTIONS = (Resolution(1e-7, 12, 7), Resolution(3e-9, 15, 9), Resolution(1e-10, 18, 11))
+_ROUGH = Resolution(1e-7, 12, 9)
 _GOAL, _ACCEPTED = 1e-3, 1e-2  # for the difference between two; the finer is some thirty times better than that
 
 
@@ -47,10 +48,10 @@ class Finite:
         return self._refined(solve, scored=False)
 
     def rough_bias(self) -> Floats:
-        """PFML's, from the first quadrature alone."""
+        """PFML's, from one quadrature alone."""
         if self._is_likelihood():
             return np.zeros(len(self.survey.design.estimated))
-        observed = self._observed(_RESOLUTIONS[0], scored=False)
+        observed = self._observed(_ROUGH, scored=False)
         _require(observed.lost)
         return Pseudo(observed).solve(bias_only=True).bias
 

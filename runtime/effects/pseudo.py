@@ -17,7 +17,7 @@ from lamperti.runtime.green.solver import Solution
 
 # Moves of the parameters are measured by `Spectrum.metric`.
 _STRIDE, _FAR_OFF, _NEAR, _SETTLED, _DIFFERENCE = 0.5, 0.03, 3e-3, 1e-6, 7e-5
-_MAX_STEPS = 50
+_ROUGH, _MAX_STEPS = 2e-5, 50
 _FAR_COST, _FAR_BUDGET = 1e-5, 12_000  # the error that calls for Green's function, and how many of its densities
 
 
@@ -86,7 +86,7 @@ class Pseudo:
                 move, length = self._ascent(mean, inverse_square, metric)
             step[self._chosen], before = move * _STRIDE / max(length, _STRIDE), length
             self.bias = (theta + step - truth)[self._chosen]
-            if bias_only and length < _NEAR and score.doubt < _NEAR:
+            if bias_only and length < _ROUGH and score.doubt < _NEAR:
                 return Moments(self._observed.mean_interval, self.bias, np.empty(0))
             if last and np.all(np.linalg.eigvals(inverse_square @ self.jacobian).real < 0):
                 return Moments(

@@ -20,7 +20,8 @@ from lamperti.runtime.longrun.formulas import Process
 from lamperti.runtime.longrun.support import find_support
 from lamperti.runtime.stationary import StationaryLaw
 
-MAX_UNKNOWNS = 1500
+MAX_UNKNOWNS, _MAX_JUMPS = 1500, 10
+_BESIDE = np.array([-3, -0.3, -0.01, 0, 0.01, 0.3, 3])  # a jump in the mean interval, in spreads of a step
 _FLOOR = 1e-7  # of an interval over the mean
 _AROUND = np.geomspace(1e-9, 0.05, 40)  # a kink, where the mesh is graded
 _PER_SPREAD, _NATS = 4.0, 6.0  # nodes for a step's spread, and the fall in the log density across an element
@@ -108,7 +109,7 @@ class Survey:
         counts = np.cumsum(np.append(0, _trapezoids(np.fmax(for_density, np.where(between, for_steps, 0)), u)))
         if not counts[-1] * resolution.degree < MAX_UNKNOWNS:
             raise TooFine
-        fixed = np.unique([u[0], *walls, 0.0, *self._kinks.clip(u[0], u[-1]), u[-1]])
+        fixed = np.unique([u[0], *walls, 0.0, *np.append(self._kinks, self._jumps(u, pace)).clip(u[0], u[-1]), u[-1]])
         parts = [
             np.interp(np.linspace(a, b, math.ceil(b - a) + 1)[1:-1], counts, u)
             for a, b in pairwise(np.interp(fixed, u, counts))
@@ -116,6 +117,22 @@ class Survey:
         edges = np.unique(np.concatenate([fixed, *parts]))
         lower, upper = edges.searchsorted(walls).tolist()
         return Mesh(self.axis, edges, (lower, upper), element_of(resolution.degree))
+
+    def _jumps(self, u: Floats, pace: Floats) -> Floats:
+        """Edges at and around the states where the mean interval jumps, which are found by halving."""
+        if not self.design.law.depends_on_state:
+            return np.empty(0)
+        ends = np.array([u[:-1], u[1:]])
+        for _ in range(60):
+            three = np.array([ends[0], ends.mean(axis=0), ends[1]])
+            changes = np.abs(np.diff(np.log(self.design.mean_at(points_at(self.axis, three).x)), axis=0))
+            ends = np.where(changes[0] > changes[1], three[:2], three[1:])
+        found = ends[1, changes.max(axis=0) > 1e-3]
+        if len(found) > _MAX_JUMPS:
+            raise ModelError(f"the mean interval jumps at more than {_MAX_JUMPS} states; give it as a smooth function")
+        spreads = math.sqrt(min(self._means.min(), self.relaxation / 10)) / np.interp(found, u, pace)
+        edges = (found[:, None] + spreads[:, None] * _BESIDE).ravel()
+        return np.where(np.abs(edges) < 1e-8, 0, edges)
 
     def _beyond(self, duration: float) -> tuple[Floats, Floats]:
         """The share of the mass, or of some parameter's information, below and above each node.
