@@ -11,10 +11,10 @@ from lamperti.symbolic.algebra.jets import jets_in
 from lamperti.symbolic.errors import FormulaError
 from lamperti.symbolic.parser import X
 from lamperti.symbolic.sampling.notation import K_CHI, K_DELTA, E, Mixed, Moment, Resolvent
-from lamperti.symbolic.sampling.quadrature import NoMean, stationary
+from lamperti.symbolic.sampling.quadrature import NoMean, with_numbers
 from lamperti.symbolic.step import X0, X1
 from lamperti.symbolic.theory.operators import DELTA, EPSILON
-from lamperti.symbolic.theory.process import Process, T, inexact
+from lamperti.symbolic.theory.process import LINE, Process, T, inexact
 
 _DIGITS = 50
 _TOLERANCE = sp.Float("1e-18")  # of the size of the terms, before they cancel
@@ -37,14 +37,14 @@ def agree(sides: sp.Tuple, process: Process, at: Mapping[sp.Symbol, sp.Expr]) ->
             if of_means:
                 parameters = {p: values[p] for p in process.parameters}
                 given = {symbol: value for symbol, value in values.items() if symbol != X}
-                numbers = stationary(process.with_values(parameters), negligible=1e-20)(sides.xreplace(given))
+                numbers = with_numbers(sides.xreplace(given), process.with_values(parameters), negligible=1e-20)
             (a, size_a), (b, size_b) = (_Numbers(values).of(side) for side in numbers)
         except (NoMean, ZeroDivisionError):
             continue
         if all(value.is_finite and (at or value.is_real) for value in (a, b)):
             if abs(a - b) > _TOLERANCE * (size_a + size_b):
                 return False
-            if (found := found + 1) == (_POINTS if at or of_means or sides.has(sp.Integral) else 6 * _POINTS):
+            if (found := found + 1) == (_POINTS if at or of_means or sides.has(sp.Integral) else 10 * _POINTS):
                 break
     if not found:
         lawful = ", and the model has a stationary law with these means" if of_means else ""
@@ -68,7 +68,7 @@ def _with_test_functions(expression: sp.Expr) -> sp.Expr:
 
 
 def _trials(sides: sp.Tuple, process: Process, at: Mapping[sp.Symbol, sp.Expr]) -> Iterator[dict[sp.Expr, sp.Expr]]:
-    """Seeded. The first have positive values, and the later ones either sign."""
+    """Seeded. The first have positive values, and the later ones either sign and a wider range."""
     unknowns = {*sides.free_symbols, *sides.atoms(Moment, Mixed), *process.parameters} - {X, X0, X1}
     for trial in range(_TRIES):
         values = {}
@@ -76,14 +76,12 @@ def _trials(sides: sp.Tuple, process: Process, at: Mapping[sp.Symbol, sp.Expr]) 
             draw = random.Random(f"{unknown} {trial}")
             positive = at or trial < _POINTS or unknown in _POSITIVE or unknown.is_Function or unknown.is_nonnegative
             sign = -1 if unknown.is_negative else 1 if positive else draw.choice([-1, 1])
-            size = (
-                sp.Integer(draw.randint(1, 4))
-                if unknown.is_integer
-                else sp.Rational(round(997 * (2 + trial / 8) ** draw.uniform(-1, 1)), 997)
-            )
-            values[unknown] = (
-                process.inside(round(draw.uniform(0.1, 0.9), 4)) if unknown in (X, X0, X1) else sign * size
-            )
+            spread = 2 if trial < _POINTS else 3 ** (1 + trial % 4)
+            size = sp.Rational(round(997 * spread ** draw.uniform(-1, 1)), 997)
+            values[unknown] = sign * (sp.ceiling(size) if unknown.is_integer else size)
+            if unknown in (X, X0, X1):
+                far = trial >= _POINTS and process.domain == LINE
+                values[unknown] = sign * size if far else process.inside(round(float(size / (1 + size)), 4))
         yield {unknown: inexact(value) for unknown, value in {**values, **at}.items()}
 
 

@@ -80,7 +80,7 @@ def _compare(left: sp.Expr, right: sp.Expr, process: Process, at: frozenset[tupl
         return Comparison(False, EXACT, difference)
     try:
         element = Ring(difference, limit=_EXACT_TERMS).enter(difference)
-        if (zero := element.vanishes()) or _is_free(element, process):
+        if (zero := element.vanishes()) or (not at and _is_free(element, process)):
             return Comparison(zero, EXACT, difference)
     except TooLarge:
         pass
@@ -95,10 +95,20 @@ def _is_infinite(expression: sp.Expr) -> bool:
 
 def _is_free(element: Element, process: Process) -> bool:
     """Whether its atoms obey no relation, so that only the zero polynomial in them is zero."""
-    free = (Moment, Mixed, *((E, Resolvent) if is_jet(process.drift) else ()))
     bases = [element.ring.atoms[i].as_base_exp() for i in element.used()]
-    plain = all(e.is_Rational and (base.is_Symbol or base.func in free or _is_plain_jet(base)) for base, e in bases)
-    return plain and len({base for base, _ in bases}) == len(bases)
+
+    def is_free(base: sp.Expr) -> bool:
+        if base.func in (E, Resolvent):
+            return is_jet(process.drift) and all(map(is_monomial, base.args))
+        return base.is_Symbol or base.func in (Moment, Mixed) or _is_plain_jet(base)
+
+    def is_monomial(f: sp.Expr) -> bool:
+        factors = (factor.as_base_exp() for factor in sp.Mul.make_args(f))
+        return all(
+            e.is_Integer and (is_monomial(b.function) if isinstance(b, sp.Integral) else is_free(b)) for b, e in factors
+        )
+
+    return all(e.is_Rational and is_free(base) for base, e in bases) and len(dict(bases)) == len(bases)
 
 
 def _is_plain_jet(node: sp.Expr) -> bool:

@@ -19,6 +19,7 @@ MAX_EXPONENT = 1000
 _MAX_EXACT_BITS = 2200  # holds any double exactly; longer fractions are rounded to one
 
 X = sp.Symbol("x")
+MEAN = sp.Function("_mean")  # what E(...) is read as
 
 _RESERVED = {
     "t": "t is reserved for time, and time-dependent models are not supported; if it is a parameter, rename it",
@@ -34,7 +35,7 @@ class Formula:
 
 
 def parse(text: str, *, of_step: bool = False) -> Formula:
-    """A function `of_step` may use the names that are reserved for a step: x0, x1 and t."""
+    """A function `of_step` may use the names that are reserved for a step: x0, x1 and t, and the mean E(...)."""
     if len(text) > MAX_LENGTH:
         raise FormulaError(f"{len(text):,} characters is over the limit of {MAX_LENGTH:,}; shorten the formula")
     parser = _Parser(text, {} if of_step else _RESERVED)
@@ -175,7 +176,7 @@ class _Parser:
         return sp.Symbol(token.text)
 
     def call(self, token: Token) -> sp.Expr:
-        function = FUNCTIONS.get(token.text.lower())
+        function = MEAN if token.text == "E" and not self.reserved else FUNCTIONS.get(token.text.lower())
         if function is None:
             close = difflib.get_close_matches(token.text.lower(), FUNCTIONS, n=1, cutoff=0.7)
             known = f"did you mean {close[0]}?" if close else f"the functions are {', '.join(FUNCTIONS)}"
@@ -183,7 +184,7 @@ class _Parser:
             raise self.error(token, problem)
         argument = self.sum()
         self.close(")")
-        return self.checked(token, function(argument))
+        return MEAN(argument) if function is MEAN else self.checked(token, function(argument))
 
     def close(self, expected: str) -> None:
         token = self.tokens.pop()
@@ -202,7 +203,7 @@ class _Parser:
         return value if operator.text == "+" else _build(sp.Mul, sp.S.NegativeOne, value)
 
     def checked(self, token: Token, value: sp.Expr) -> sp.Expr:
-        if not value.free_symbols and not math.isfinite(evaluate(value)):
+        if not value.free_symbols and not value.has(MEAN) and not math.isfinite(evaluate(value)):
             raise self.error(token, "this has no finite real value; check the numbers in it")
         return value
 

@@ -11,7 +11,8 @@ from lamperti.symbolic.algebra.jets import is_jet, jets_in
 from lamperti.symbolic.diffusion import read_diffusion
 from lamperti.symbolic.domain import Interval
 from lamperti.symbolic.errors import FormulaError
-from lamperti.symbolic.parser import X, parse
+from lamperti.symbolic.parser import MEAN, X, parse
+from lamperti.symbolic.sampling.notation import E
 from lamperti.symbolic.step import X0, X1
 from lamperti.symbolic.text import as_text
 from lamperti.symbolic.theory.operators import DELTA, EPSILON
@@ -20,7 +21,7 @@ from lamperti.symbolic.theory.process import LINE, Process, T, evaluated, inexac
 MAX_ORDER = 20
 
 _OWN = {symbol.name: symbol for symbol in (X, X0, X1, T, EPSILON, DELTA)}
-_ALIASES = {"dt": T, "Delta": T, "Δ": T, "eps": EPSILON, "ε": EPSILON}
+_ALIASES = {"y0": X0, "y1": X1, "dt": T, "Delta": T, "Δ": T, "eps": EPSILON, "ε": EPSILON}
 
 
 def read_process(drift: Any, diffusion: Any, domain: Any) -> Process:
@@ -49,7 +50,7 @@ def _interval(domain: Any) -> Interval:
 
 def _expression(value: Any) -> sp.Expr:
     if isinstance(value, str):
-        return evaluated(parse(value, of_step=True).expression)
+        return evaluated(parse(value, of_step=True).expression).replace(MEAN, E)
     if isinstance(value, Real) and not isinstance(value, bool | sp.Basic):
         value = sp.Rational(value.numerator, value.denominator) if isinstance(value, Rational) else sp.Float(value)
     if not isinstance(value, sp.Expr | sp.MatrixBase):

@@ -23,8 +23,8 @@ from lamperti.symbolic.reading import (
 )
 from lamperti.symbolic.sampling.expansion import ESTIMATORS, SamplingSeries, sampling_series
 from lamperti.symbolic.sampling.laws import Law
-from lamperti.symbolic.sampling.notation import E, Moment
-from lamperti.symbolic.sampling.quadrature import stationary
+from lamperti.symbolic.sampling.notation import K_CHI, K_DELTA, E, Moment
+from lamperti.symbolic.sampling.quadrature import with_numbers
 from lamperti.symbolic.series import exponential
 from lamperti.symbolic.step import X0, X1
 from lamperti.symbolic.theory import coefficients, lemma, operators, plain, scale
@@ -71,7 +71,7 @@ class Workbench:
 
     def transform(self, base: Any = None) -> sp.Expr:
         """Lamperti's y(x), the integral of 1/sigma from `base`. By default its constant is the one that reads best."""
-        return scale.transform(self.process, self._optional(base))
+        return scale.transform(self.process, self._base(base))
 
     def nu(self) -> sp.Expr:
         """The drift of y(X), as a function of x."""
@@ -83,11 +83,11 @@ class Workbench:
 
     def scale_density(self, base: Any = None) -> sp.Expr:
         """s'(x), which is 1 at `base`."""
-        return scale.scale_density(self.process, self._optional(base))
+        return scale.scale_density(self.process, self._base(base))
 
     def speed_density(self, base: Any = None) -> sp.Expr:
         """1/(sigma**2 s'), to which the stationary density is proportional."""
-        return scale.speed_density(self.process, self._optional(base))
+        return scale.speed_density(self.process, self._base(base))
 
     def hermite_coefficients(self, order: int = 2) -> list[sp.Expr]:
         """c_0 to c_order: the density is its leading term times the sum of c_j t**j/j!."""
@@ -106,7 +106,7 @@ class Workbench:
 
     def log_density(self, method: str = "hermite", order: int = 2) -> sp.Expr:
         """The formula that `Model.logpdf` computes for this method."""
-        return coefficients.log_density(self.process, _method(method), read_order(order))
+        return coefficients.log_density(self.process, *self._density(method, order))
 
     # Operators
 
@@ -116,8 +116,7 @@ class Workbench:
 
     def conditional_mean(self, f: Any, order: int = 2) -> sp.Expr:
         """E[f | x0] through t**order, for a function of the step; x stands for x1."""
-        terms = operators.expectation(self.process, self._of_step(f), read_order(order), {})
-        return operators.in_time(self.process, terms)
+        return operators.conditional_mean(self.process, self._of_step(f), read_order(order))
 
     def conditional_moment(self, k: int, order: int = 2, *, central: bool = False) -> sp.Expr:
         """E[X_t**k | x0] through t**order; if `central`, of X_t less its mean."""
@@ -165,6 +164,8 @@ class Workbench:
         terms = operators.expectation(self.process, self._of_step(f), read_order(order), self._path(path))
         if conditional:
             return sp.Add(*(power * operators.at_start(self.process, term) for power, term in terms.items()))
+        if order:
+            self.process.require_smooth(self._of_step(f))
         means = {power: E(term.replace_powers(DELTA, Moment).expression) for power, term in terms.items()}
         if any(mean.has(DELTA) for mean in means.values()):
             raise FormulaError("the mean over Delta_0 is no plain moment, as for log(t); use conditional=True")
@@ -175,7 +176,7 @@ class Workbench:
     def limits(self, density: Any = "exact", order: int = 2) -> lemma.Limits:
         """The limits of Lemmas 3.1 and A5, for a method's name or for a log density in x0, x1 and t."""
         if isinstance(density, str) and not any(state in density for state in ("x0", "x1")):
-            return lemma.of_method(self.process, _method(density), read_order(order))
+            return lemma.of_method(self.process, *self._density(density, order))
         return lemma.of_formula(self.process, self._of_step(density))
 
     def leading_terms(self, density: Any = "exact", order: int = 2) -> lemma.LeadingTerms:
@@ -215,7 +216,7 @@ class Workbench:
         """With numbers for the parameters, and so for the stationary means."""
         values = read_numbers(params, self.process)
         expression = read_expression(expression, self.process).xreplace(values)
-        return stationary(self.process.with_values(values))(expression).evalf(15)
+        return with_numbers(expression, self.process.with_values(values)).evalf(15)
 
     def normal_form(self, expression: Any) -> sp.Expr:
         """With its stationary means `E(f)` integrated by parts as far as they go."""
@@ -226,8 +227,21 @@ class Workbench:
         left, right = (read_expression(side, self.process) for side in read_sides(left, right))
         return compare(left, right, self.process, read_values(at, self.process, "at"))
 
+    def _density(self, name: Any, order: Any) -> tuple[str, int]:
+        if (method := str(name).lower().replace("_", "-")) not in plain.methods():
+            raise FormulaError(f"{name!r} is not a density that is one formula; those are {', '.join(plain.methods())}")
+        if (method, read_order(order)) == ("kessler", 0):
+            raise FormulaError("Kessler's density has no variance at order 0; use an order from 1")
+        return method, int(order)
+
     def _optional(self, value: Any) -> sp.Expr | None:
         return None if value is None else read_expression(value, self.process)
+
+    def _base(self, base: Any) -> sp.Expr | None:
+        point, (lo, hi) = self._optional(base), self.process.domain
+        if point is not None and point.is_number and not (point.is_real and lo < point < hi):
+            raise FormulaError(f"base must lie inside the domain ({lo:g}, {hi:g}), not at {point}")
+        return point
 
     def _of_state(self, f: Any) -> sp.Expr:
         expression = self._scalar(f)
@@ -236,7 +250,11 @@ class Workbench:
         return expression
 
     def _of_step(self, f: Any) -> sp.Expr:
-        return self._scalar(f).subs(X, X1)
+        """Jeong and Park write f(t, x, y)."""
+        expression, y = self._scalar(f), sp.Symbol("y")
+        if y in expression.free_symbols and y not in self.parameters:
+            return expression.subs({X: X0, y: X1})
+        return expression.subs(X, X1)
 
     def _scalar(self, f: Any) -> sp.Expr:
         if isinstance(expression := read_expression(f, self.process), sp.MatrixBase):
@@ -244,10 +262,8 @@ class Workbench:
         return expression
 
     def _path(self, path: Any) -> dict[sp.Symbol, sp.Expr]:
-        if taken := {EPSILON, DELTA}.intersection(self.parameters):
-            raise FormulaError(
-                f"{taken.pop()} is the name of a part of the sampling interval here; rename the parameter"
-            )
+        if taken := {EPSILON, DELTA, K_CHI, K_DELTA}.intersection(self.parameters):
+            raise FormulaError(f"{taken.pop()} has a meaning of its own in the series in epsilon; rename the parameter")
         return read_values(path, self.process, "path")
 
     def __repr__(self) -> str:
@@ -255,9 +271,3 @@ class Workbench:
 
     def _repr_latex_(self) -> str:
         return rf"$dX = \left({latex(self.drift)}\right) dt + \left({latex(self.diffusion)}\right) dW$"
-
-
-def _method(name: Any) -> str:
-    if (key := str(name).lower().replace("_", "-")) not in plain.methods():
-        raise FormulaError(f"{name!r} is not a density that is one formula; those are {', '.join(plain.methods())}")
-    return key

@@ -136,6 +136,44 @@ def test_a_function_with_a_kink_keeps_its_sign():
         assert bench.conditional_mean(f, 1).subs(x0, -3) == 3 - 3 * t
 
 
+@pytest.mark.parametrize(
+    ("drift", "diffusion", "f", "values"),
+    [
+        ("k*(m - x)", "s*sqrt(-x)", "sqrt(-x) + log(-x)", {"x": -4}),
+        ("k*(m - x)", "sqrt((1 - s**2)*x)", "sqrt((1 - s**2)*x)", {"x": 1}),
+        ("k*(m - x)", "s*sqrt(x)", "abs((m - 1)*x)", {"x": 2}),
+        ("-epsilon*x", "s", "exp(-abs(x))", {"x": -2}),
+        ("k*(m - x)", "s", sp.Piecewise(((x - 1) ** 2, x > 1), (0, True)), {"x": 3}),
+    ],
+)
+def test_no_sign_is_guessed(drift, diffusion, f, values):
+    bench, values = Workbench(drift, diffusion), {"k": 2, "m": 0.3, "s": 0.6, "epsilon": 0.7, **values}
+
+    def at(expression, state):
+        return expression.subs(
+            {**{name: sp.Rational(str(v)) for name, v in values.items()}, "x": state, "x0": state}
+        ).evalf(40)
+
+    function, point = sp.sympify(f), sp.Float(values["x"], 40)
+    slope, curvature = (sp.differentiate_finite(function, x, k, points=sp.Rational(1, 10**10)) for k in (1, 2))
+    expected = function + t * (bench.drift * slope + bench.diffusion**2 * curvature / 2)
+    assert complex(at(bench.conditional_mean(f, 1) - expected, point).subs(t, 1)) == pytest.approx(0, abs=1e-12)
+
+
+def test_means_of_rough_functions():
+    bench = Workbench("-x", "sqrt(2)")
+    folded = 2 * mp.npdf(0.3) + 0.3 * (2 * mp.ncdf(0.3) - 1)
+    assert bench.mean("abs(x - 0.3)", []) == pytest.approx(float(folded), rel=1e-14)
+    assert bench.mean("cos(6*x)", []) == pytest.approx(math.exp(-18), rel=1e-12)
+    with pytest.raises(lp.ModelError, match="infinite"):
+        bench.mean("1/(x - 1)**2", [])
+
+
+def test_a_speed_density_is_real_whatever_the_parameters():
+    speed = Workbench("a/(x - c)", "1", domain=(2, 9)).speed_density()
+    assert [number(speed, a=0.3, c=c, x=4) for c in (1, 13)] == pytest.approx([3**0.6, 9**0.6])
+
+
 def test_gamma_gives_theorem_1_for_a_smooth_function():
     bench, b = Workbench("a - k*x**3", "s*sqrt(1 + x**2)"), sp.Symbol("b")
     f, path = "sin(x1 - b*x0)*exp(t*b + eps)", {b: 2 + epsilon + 3 * epsilon**2}
@@ -216,6 +254,8 @@ def test_stationary_means():
         ("-a*tanh(x)", lambda m: (E(m**3 * x), -s * E((m**2 * x).diff(x)) / 2), True, "numerically"),
         ("-a*tanh(x)", lambda m: (E(m**2), -s * E(m.diff(x)) / 2 * (1 + sp.Rational(1, 10**12))), False, "numerically"),
         ("-x", lambda _: ("sin(x)**2 + cos(x)**2 = 1",), True, "numerically"),
+        ("-x", lambda _: ("abs(x + 3) = x + 3",), False, "numerically"),
+        ("a - x", lambda _: ("E(x**2) = a**2 + s/2",), True, "exactly"),
         ("-x", lambda _: ("sqrt(b**2) = b",), False, "numerically"),
     ],
 )
@@ -253,6 +293,13 @@ def test_random_polynomial_models_obey_the_forward_equation():
         (lambda: CIR.gamma("kappa", {"kappa": "eps"}), "true"),
         (lambda: CIR.check("x"), "both sides"),
         (lambda: CIR.mean("x", [-1, 1, 1]), "stationary law"),
+        (lambda: Workbench("-x*abs(x)", "s").sampling_series(), "kink"),
+        (lambda: Workbench("-x", 1, domain=(0, None)).expectation("x1 - x0"), "reflects"),
+        (lambda: Workbench().check(E(sp.sin(x) ** 2) + E(sp.cos(x) ** 2), 1), "cannot decide"),
+        (lambda: Workbench().check(E(1 / (1 + Workbench().drift ** 2)), 1), "cannot decide"),
+        (lambda: Workbench().log_density("exact"), "unknown functions"),
+        (lambda: CIR.scale_density(0), "inside the domain"),
+        (lambda: CIR.mean(sp.Max(x, 1), [1, 1, 1]), "cannot take"),
         (lambda: Workbench("t*x", 1), "reserved"),
     ],
 )

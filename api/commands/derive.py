@@ -32,7 +32,7 @@ from lamperti.options import add_model, chosen_model
 if TYPE_CHECKING:
     from lamperti.symbolic import Workbench
 
-Formulas = dict[str, Any]  # by name; a subscript follows an underscore
+Formulas = dict[Any, Any]  # by a name such as c_1, or by a letter and the parameters that index it
 
 
 def add_options(parser: ArgumentParser) -> None:
@@ -57,7 +57,9 @@ def run(options: Namespace) -> int:
 
     what = _SYNONYMS.get(options.what, options.what)
     if what not in _DERIVATIONS:
-        raise ModelError(f"cannot derive {options.what!r}; WHAT is one of {', '.join(_DERIVATIONS)}")
+        raise ModelError(
+            f"give a MODEL and then WHAT, which cannot be {options.what!r} but is one of {', '.join(_DERIVATIONS)}"
+        )
     options.what = what
     if options.order is None:
         options.order = 1 if what in _ESTIMATORS else 2
@@ -65,11 +67,12 @@ def run(options: Namespace) -> int:
         if isinstance(formula, str):
             print(f"% {formula}" if options.latex else formula)
         else:
-            print(
-                rf"{latex(sp.Symbol(name))} = {latex(formula)} \\"
-                if options.latex
-                else f"{name} = {plain_text(formula)}"
-            )
+            base, *marks = name if isinstance(name, tuple) else name.split("_")
+            if options.latex:
+                subscript = ",".join(latex(sp.Symbol(str(mark))) for mark in marks)
+                print(rf"{latex(sp.Symbol(base))}{f'_{{{subscript}}}' if marks else ''} = {latex(formula)} \\")
+            else:
+                print(f"{f'{base}{list(marks)}' if isinstance(name, tuple) else name} = {plain_text(formula)}")
     return 0
 
 
@@ -110,9 +113,9 @@ def _sampling(bench: Workbench, options: Namespace) -> Formulas:
         raise ModelError(f"{series.estimator} has no {options.what}; try --estimator {estimator}")
     names = list(enumerate(series.parameters))
     if options.what == "bias":
-        entries = {f"{letter}_{p}": matrix[i] for i, p in names}
+        entries: Formulas = {(letter, p): matrix[i] for i, p in names}
     else:
-        entries = {f"{letter}_{p}_{q}": matrix[i, j] for (i, p), (j, q) in combinations_with_replacement(names, 2)}
+        entries = {(letter, p, q): matrix[i, j] for (i, p), (j, q) in combinations_with_replacement(names, 2)}
     used = set(matrix.free_symbols)
     for name, value in reversed(series.definitions.items()):
         if name in used:
@@ -133,7 +136,7 @@ _DERIVATIONS: dict[str, Callable[[Workbench, Namespace], Formulas]] = {
     "log": lambda bench, o: _numbered("f", bench.log_coefficients(o.order), 1),
     "eta": lambda bench, o: _numbered("eta", bench.polynomial_coefficients(o.order)),
     "density": lambda bench, o: {"l": bench.log_density(o.method or "hermite", o.order)},
-    "generator": lambda bench, o: {f"A^{o.order}f": bench.generator(o.of, o.order)},
+    "generator": lambda bench, o: {f"Af_{o.order}": bench.generator(o.of, o.order)},
     "expectation": lambda bench, o: {"mean": bench.conditional_mean(o.of, o.order)},
     "moments": lambda bench, o: {
         "mean": bench.conditional_moment(1, o.order),

@@ -291,8 +291,15 @@ class Ring:
                 slope = self.enter(0)
             elif atom.is_Pow and atom.exp.is_Rational:
                 slope = self.atom(atom) * atom.exp * self._inside(atom.base).diff(symbol) * self._power(atom.base, -1)
-            elif atom.func in (sp.Abs, sp.sign):  # away from the kink
-                slope = self.enter(atom.args[0]).diff(symbol) * (sp.sign(atom.args[0]) if atom.func is sp.Abs else 0)
+            elif atom.is_Piecewise and all(case.expr.is_number for case in atom.args):  # away from the jump
+                slope = self.enter(0)
+            elif (
+                atom.is_Function
+                and len(atom.args) == 1
+                and (atom.func is sp.sign or atom.func.fdiff is not sp.Function.fdiff)
+            ):
+                outer = {sp.Abs: sp.sign(atom.args[0]), sp.sign: sp.S.Zero}.get(atom.func)  # away from the kink
+                slope = self.enter(atom.args[0]).diff(symbol) * (atom.fdiff() if outer is None else outer)
             else:
                 slope = self._inside(atom).diff(symbol) if atom.is_Add else self.enter(atom.diff(symbol))
             self._slopes[number, symbol] = slope
@@ -314,11 +321,11 @@ class Ring:
             return self.enter(flint.fmpq(exact.p, exact.q))
         if (value.is_Add or value.is_Mul) and (value, sp.S.One) not in self._roots:
             return self._inside(value)
-        if value.func is sp.log and (spread := sp.expand_log(value, deep=False, factor=True)) != value:
-            return self.enter(spread)
         return self._power(*value.as_base_exp())
 
     def _power(self, base: sp.Expr, exponent: Any, *, name: bool = False) -> Element:
+        if base.func is sp.log and sp.S(exponent).is_Integer:
+            base = sp.expand_log(base, deep=False, factor=True)
         result = self.enter(1)
         for unit, multiple in _units(sp.S(exponent)):
             root = self._roots.get((base, unit), 1)

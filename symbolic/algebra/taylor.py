@@ -5,7 +5,6 @@ It may divide by what vanishes, take logs and roots of it, and hold terms such a
 
 import math
 from collections.abc import Callable, Mapping
-from typing import Protocol
 
 import sympy as sp
 
@@ -13,6 +12,7 @@ from lamperti.symbolic import primitives
 from lamperti.symbolic.algebra.jets import is_jet
 from lamperti.symbolic.algebra.power_series import Series, total
 from lamperti.symbolic.algebra.ring import Element, Ring
+from lamperti.symbolic.algebra.signs import Signs
 from lamperti.symbolic.errors import FormulaError
 
 LOG_R = sp.Dummy("log_r")
@@ -21,14 +21,6 @@ _SPARE_TERMS = 24  # that cancellation may use up
 
 class _Cancelled(Exception):
     """All the terms that were kept of a divisor are zero."""
-
-
-class Signs(Protocol):
-    def sign(self, expression: sp.Expr) -> int:
-        """At a typical point."""
-
-    def keeps_sign(self, factor: sp.Expr) -> bool:
-        """Whether that is its sign everywhere."""
 
 
 def expand(expression: sp.Expr, ring: Ring, moving: Mapping[sp.Symbol, Series], order: int, signs: Signs) -> Series:
@@ -78,7 +70,7 @@ class _Expansion:
             return self._log(node.args[0])
         if node.func is sp.Abs:
             inner = self.of(node.args[0])
-            return inner * self.ring.enter(sp.sign(self._positive_factors(self._leading(inner)[1])[1]))
+            return inner * self.ring.enter(sp.sign(self.signs.split(self._leading(inner)[1])[1].factored))
         if node.is_Piecewise and (test := node.args[0].cond).func in (sp.Gt, sp.Ge, sp.Lt, sp.Le):
             return self._where(test.gts - test.lts, node.args[0].expr, sp.Piecewise(*node.args[1:]))
         if isinstance(node, sp.Integral):
@@ -95,21 +87,6 @@ class _Expansion:
         rest = Series({k - n: term / c for k, term in series.terms.items() if k > n}, series.order - n)
         return n, c, rest
 
-    def _sign(self, series: Series) -> int:
-        return self.signs.sign(self._leading(series)[1].expression)
-
-    def _positive_factors(self, value: Element) -> tuple[list[tuple[sp.Expr, int]], sp.Expr]:
-        """Those that are known to be positive, with their powers, and the product of the others."""
-        (rest, factors), positive = value.factors(), []
-        for factor, k in factors:
-            if self.signs.keeps_sign(factor.expression):
-                sign = self.signs.sign(factor.expression)
-                positive.append(((factor * sign).expression, k))
-                rest *= sign ** abs(k)
-            else:
-                rest *= factor.expression**k
-        return positive, rest
-
     def _power(self, base: sp.Expr, exponent: sp.Expr) -> Series:
         if exponent.is_Integer and exponent > 0:
             return math.prod([self.of(base)] * (exponent - 1), start=self.of(base))
@@ -119,9 +96,8 @@ class _Expansion:
         if exponent.is_Integer:
             lead = c ** int(exponent)
         else:
-            factors, others = self._positive_factors(c)
-            roots = (sp.powdenest(factor ** (k * exponent), force=True) for factor, k in factors)
-            lead = self.ring.enter(sp.Mul(others**exponent, *roots))
+            powers, others = self.signs.split(c)
+            lead = self.ring.enter(sp.Mul(others.factored**exponent, *(b ** (k * exponent) for b, k in powers)))
         return rest.into(lambda k: lead * sp.expand_func(sp.binomial(exponent, k))).shifted(int(n * exponent))
 
     def _log(self, argument: sp.Expr) -> Series:
@@ -136,9 +112,8 @@ class _Expansion:
             terms = (sp.rf(v + sp.S.Half - k, 2 * k) / sp.factorial(k) / (-2 * z) ** k for k in range(self.depth))
             return self.of(z - sp.log(2 * sp.pi * z) / 2 + sp.log(sp.Add(*terms)))
         n, c, rest = self._leading(self.of(argument))
-        factors, others = self._positive_factors(c)
-        logs = [k * sp.expand_log(sp.log(factor), force=True) for factor, k in factors]
-        lead = sp.Add(n * LOG_R, sp.log(others), *logs)
+        powers, others = self.signs.split(c)
+        lead = sp.Add(n * LOG_R, sp.log(others.factored), *(k * sp.log(base) for base, k in powers))
         return rest.into(lambda k: self.ring.enter(-sp.Rational((-1) ** k, k) if k else lead))
 
     def _offset(self, series: Series, node: sp.Expr) -> tuple[sp.Expr, Series]:
@@ -155,7 +130,7 @@ class _Expansion:
         if not node.is_Function or len(places) != 1:
             raise FormulaError(f"cannot expand {node}; write it with functions of one argument, such as exp and log")
         inner, point = self.of(node.args[places[0]]), sp.Dummy()
-        if node.func is sp.exp and inner.terms and inner.lowest < 0 and self._sign(inner) < 0:
+        if node.func is sp.exp and inner.terms and inner.lowest < 0 and self.signs.of(self._leading(inner)[1]) == -1:
             return Series({})
         limit, rest = self._offset(inner, node)
         function = node.func(*node.args[: places[0]], point, *node.args[places[0] + 1 :])
@@ -193,7 +168,11 @@ class _Expansion:
         return self.of(integrand).map(lambda term: term.replace_powers(s, lambda k: upper ** (k + 1) / (k + 1)))
 
     def _where(self, condition: sp.Expr, then: sp.Expr, otherwise: sp.Expr) -> Series:
-        return self.of(then if self._sign(self.of(condition)) > 0 else otherwise)
+        """Away from where the condition changes."""
+        if sign := self.signs.of(lead := self._leading(self.of(condition))[1]):
+            return self.of(then if sign > 0 else otherwise)
+        inside = self.ring.enter(sp.Piecewise((1, lead.expression > 0), (0, True)))
+        return self.of(otherwise) + (self.of(then) - self.of(otherwise)) * inside
 
 
 ALONG = sp.Dummy("s")  # what `mean` integrates over

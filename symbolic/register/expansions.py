@@ -21,7 +21,7 @@ def log_density_sides(process: Process, log_density: sp.Expr, terms: int) -> Sid
     """Term by term in sqrt(t), where x1 - x0 counts as sqrt(t): the formula's excess, and zero."""
     step = small_time(process)
     gaussian = sp.log(2 * sp.pi * T) / 2 + sp.log(process.diffusion.subs(X, X0))
-    for count in (1, terms):  # a formula that is wrong from the start can have a very long series
-        if (excess := step.expand(log_density + gaussian, count) - step.log_density(count)).terms:
-            break
+    if step.expand(log_density + gaussian, 0).terms:  # a pole settles it, and would make the rest very long
+        return sp.zoo, sp.S.Zero
+    excess = step.expand(log_density + gaussian, terms) - step.log_density(terms)
     return column(sp.S.Zero, *(term.expression for term in excess.terms.values())), sp.zeros(1 + len(excess.terms), 1)

@@ -67,6 +67,8 @@ def sampling_series(
     law: Law | None = None,
     assumed: sp.Expr | None = None,
 ) -> SamplingSeries:
+    if order:
+        process.require_smooth()
     scores = _scores(process, estimated, order, "divisors")
     if assumed is not None and not (estimator == "pfml" and all(scores.slow)):
         raise FormulaError(

@@ -4,7 +4,6 @@ For an unknown drift this removes every undifferentiated mu, and for a model mad
 moments. What is left obeys no further such relation, so two formulas are equal just if their normal forms are.
 """
 
-import math
 from functools import cached_property
 
 import sympy as sp
@@ -13,7 +12,6 @@ from lamperti.symbolic.algebra.jets import is_jet, jets_in, split_exact
 from lamperti.symbolic.algebra.ring import Element, Ring
 from lamperti.symbolic.parser import X
 from lamperti.symbolic.sampling.notation import E, Resolvent
-from lamperti.symbolic.step import exact_ends
 from lamperti.symbolic.theory.process import Process
 
 
@@ -74,7 +72,7 @@ class NormalForm:
     def _removable(self, f: Element) -> Element | None:
         """The next part of phi."""
         if is_jet(self.process.drift):
-            parts = f.coefficients(self.process.drift)
+            parts = f.split(_is_function_of_jets).get((), self.ring.enter(0)).coefficients(self.process.drift)
             return parts[top] * self._drift ** (top - 1) if (top := max(parts, default=0)) > 0 else None
         if self._span is None:
             return None
@@ -91,11 +89,14 @@ class NormalForm:
         """The lowest and highest power in mu and sigma**2/x, if they are sums of whole powers of x."""
         terms = [(term, 0) for term in self._drift.by_terms_in(X)] + [(term, 1) for term in self._half.by_terms_in(X)]
         powers = [n - less for term, less in terms if (n := _whole_power(term)) is not None]
-        for end in filter(math.isfinite, exact_ends(self.process.domain)):
-            drift, variance = self.process.drift.subs(X, end), sp.expand(self.process.variance.subs(X, end))
-            if variance != 0 and not drift.has(sp.zoo, sp.nan):
-                return None  # the process is reflected there, and that leaves a term
+        if self.process.is_reflected:  # that leaves a term at the boundary
+            return None
         return (min(powers), max(powers)) if len(powers) == len(terms) and max(powers) > min(powers) else None
+
+
+def _is_function_of_jets(atom: sp.Expr) -> bool:
+    """Such as exp(mu), whose derivative would bring back the mu that was removed."""
+    return X in atom.free_symbols and not (is_jet(atom) or isinstance(atom, sp.Integral)) and bool(jets_in(atom))
 
 
 def _whole_power(term: sp.Expr) -> int | None:

@@ -25,7 +25,7 @@ DIGITS = 40  # that sympy carries the results on with
 _NODES = 32
 _DEPTH, _STRIDE = 200, 8  # how far the log density falls in all, and in one panel
 _SMOOTH = 1e-24
-_MAX_PANELS = 600
+_MAX_PANELS, _NARROWEST = 1500, 1e-22
 
 Values = Any  # an array of arb numbers, a row for each node and a column for each panel
 
@@ -35,9 +35,13 @@ class NoMean(FormulaError):
 
 
 class Stationary:
-    def __init__(self, process: Process, negligible: float = 1e-14) -> None:
-        """A mean counts as found if the outermost panels hold no more than a `negligible` share of it."""
-        self._negligible = negligible
+    def __init__(self, process: Process, negligible: float = 1e-14, resolved: frozenset[sp.Expr] = frozenset()) -> None:
+        """The panels follow the density and the `resolved` functions of x. A mean counts as found if the outermost
+        panels, and those in which these are not smooth, hold no more than a `negligible` share of it."""
+        self._negligible, self._resolved = (
+            negligible,
+            resolved | sp.Tuple(process.drift, process.diffusion).atoms(sp.Abs),
+        )
         self._bits = BITS * (4 if any(end and math.isfinite(end) for end in process.domain) else 1)
         self._state = PlainStep(process).state(Z)
         jacobian = self._state.diff(Z)
@@ -49,7 +53,8 @@ class Stationary:
             left, right = list(self._panels(start, -1))[::-1], list(self._panels(start, 1))
             if not left or not right:
                 raise NoMean("the model has no stationary law at these values: sigma is nowhere positive; check them")
-            z, self._dx, log_density, self._variance = (
+            self._doubtful = [0, -1, *(i for i, panel in enumerate([*left, *right]) if not panel[-1][0])]
+            z, self._dx, log_density, self._variance, _ = (
                 np.stack(part, axis=1) for part in zip(*left, *right, strict=True)
             )
             self._done[X] = _evaluate(self._state, {Z: z})
@@ -82,7 +87,7 @@ class Stationary:
         return near
 
     def _panels(self, edge: arb, side: int) -> Iterator[tuple[Values, ...]]:
-        """z, dx and the log density for each unit of the Gauss variable, and sigma**2."""
+        """z, dx and the log density for each unit of the Gauss variable, sigma**2, and whether all is smooth."""
         nodes, weights, running, tail = _rule(self._bits)
         width, pulled, peak, count = arb(1), arb(0), None, 0
         while count < _MAX_PANELS:
@@ -91,18 +96,20 @@ class Stationary:
             rise = _times(running, pull) * width / 2
             whole = weights.dot(pull) * width / 2
             level = _midpoints(pulled + rise - (whole if side < 0 else 0) + np.log(jacobian / variance))
-            smooth = all(
-                max(abs(_times(tail, f))) <= _SMOOTH * max(abs(f))
-                for f in (_midpoints(pull), _midpoints(1 / variance))
-                if any(f)
-            )
+            wider = (
+                {X: _evaluate(self._state, {Z: z + nodes * width / 200})} if self._resolved else {}
+            )  # past its edges
+            functions = map(_midpoints, (pull, 1 / variance, *(_evaluate(f, wider) for f in self._resolved)))
+            smooth = all(max(abs(_times(tail, f))) <= _SMOOTH * max(abs(f)) for f in functions if any(f))
             if not (
-                all(v.is_finite() for v in level) and max(level) - min(level) < _STRIDE and (smooth or width < 1e-12)
+                all(v.is_finite() for v in level)
+                and max(level) - min(level) < _STRIDE
+                and (smooth or width < _NARROWEST)
             ):
                 if (width := width / 2) < 1e-40:
                     return
                 continue
-            yield z, jacobian * width / 2, level + (width / 2).log(), variance
+            yield z, jacobian * width / 2, level + (width / 2).log(), variance, np.array([smooth])
             peak = max(level) if peak is None else max(peak, *level)
             edge, pulled, count = (edge + side * width).mid(), (pulled + side * whole).mid(), count + 1
             if max(level) < peak - _DEPTH:
@@ -114,12 +121,11 @@ class Stationary:
     def _integral(self, values: Values, what: sp.Expr | None = None) -> arb:
         weights = _rule(self._bits)[1]
         sizes = weights.dot(abs(values))
-        if not max(sizes[0].mid(), sizes[-1].mid()) <= self._negligible * sizes.sum().mid():
-            subject = (
-                "the model has no stationary law" if what is None else f"the series needs {what}, which is infinite"
-            )
+        if not sizes[self._doubtful].sum().mid() <= self._negligible * sizes.sum().mid():
+            subject = "the model has no stationary law" if what is None else f"this needs {what}, which is infinite"
             raise NoMean(
-                f"{subject} at these values, or nearly so; " + ("check them" if what is None else "try a lower order")
+                f"{subject} at these values, or nearly so; "
+                + ("check them" if what is None else "for a series, try a lower order")
             )
         total = weights.dot(values).sum().mid()
         return total if abs(total) > _SMOOTH * sizes.sum().mid() else arb(0)
@@ -166,8 +172,6 @@ class Stationary:
         flux = cache(lambda f: self.flux({f: arb(1)}))
 
         def number(node: sp.Expr) -> sp.Expr:
-            if unknown := node.free_symbols or node.atoms(Moment, Mixed):
-                raise FormulaError(f"a mean depends on {unknown.pop()}, which has no value; put a number for it")
             if node.func is E:
                 return as_float(self.mean(*node.args))
             return as_float(self.resolvent(*map(flux, node.args)))
@@ -176,6 +180,18 @@ class Stationary:
 
 
 stationary = lru_cache(maxsize=6)(Stationary)
+
+
+def with_numbers(expression: sp.Expr, process: Process, negligible: float = 1e-14) -> sp.Expr:
+    """For its means, which may be of any functions."""
+    means = sp.Tuple(*expression.atoms(E, Resolvent))
+    if unknown := means.free_symbols or means.atoms(Moment, Mixed):
+        raise FormulaError(f"a mean depends on {unknown.pop()}, which has no value; put a number for it")
+    parts = {
+        f for f in means.atoms(sp.Function, sp.Pow) if X in f.free_symbols and not f.has(sp.Integral, E, Resolvent)
+    }
+    resolved = frozenset(f for f in parts if not f.is_polynomial(X))
+    return stationary(process, negligible, resolved)(expression)
 
 
 def as_float(number: arb) -> sp.Float:
@@ -199,6 +215,10 @@ def _evaluate(f: sp.Expr, known: dict[sp.Expr, Values]) -> Values:
             return sum(rest, first) if f.is_Add else math.prod(rest, start=first) if f.is_Mul else first ** rest[0]
         else:
             name = {sp.Abs: "__abs__", sp.sign: "sgn"}.get(f.func, type(f).__name__)
+            if len(f.args) != 1 or not hasattr(arb, name):
+                raise FormulaError(
+                    f"cannot take a stationary mean of {f}; write it with the functions that models have"
+                )
             known[f] = np.frompyfunc(getattr(arb, name), 1, 1)(_evaluate(f.args[0], known))
     return known[f]
 

@@ -57,19 +57,32 @@ def gamma(process: Process, f: sp.Expr, path: Mapping[sp.Symbol, sp.Expr], times
 
 def expectation(process: Process, f: sp.Expr, order: int, path: Mapping[sp.Symbol, sp.Expr]) -> dict[sp.Expr, Element]:
     """E[f | x, Delta_0] through epsilon**order, by the power of epsilon. Unlike (3.13) it allows powers of 1/t."""
+    return _expectation(process, f, order, EPSILON, DELTA, path)
+
+
+def conditional_mean(process: Process, f: sp.Expr, order: int) -> sp.Expr:
+    """E[f | x0] through t**order."""
+    terms = _expectation(process, f, order, T, sp.S.One, {})
+    return sp.Add(*(power * at_start(process, term) for power, term in terms.items()))
+
+
+def _expectation(
+    process: Process, f: sp.Expr, order: int, scale: sp.Symbol, delta: sp.Expr, path: Mapping[sp.Symbol, sp.Expr]
+) -> dict[sp.Expr, Element]:
+    """For a step of length scale times delta."""
     ring = Ring(process.drift, process.diffusion, f)
     step, size = SmallTime(process, ring), 2 * order + 1
-    small = {EPSILON: Series({2: ring.enter(1)})}
-    moving = {beta: step.expand(value, size + _DEEPEST_POLE, DELTA, small) for beta, value in path.items()}
-    series = step.expand(f, size, DELTA, small | moving)
+    small = {scale: Series({2: ring.enter(1)})}
+    moving = {beta: step.expand(value, size + _DEEPEST_POLE, delta, small) for beta, value in path.items()}
+    series = step.expand(f, size, delta, small | moving)
     if not all(term.is_sum_of_powers(U) and min(term.coefficients(U)) >= 0 for term in series.terms.values()):
         raise FormulaError(
             "each term of f must be a polynomial in (x1 - x0)/sqrt(t) as the step shrinks, as a log density's is; "
             "write f with no division by x1 - x0 and no other function of that ratio"
         )
-    result = step.expectation(series, lambda j: DELTA**j)
+    result = step.expectation(series, lambda j: delta**j)
     return {
-        EPSILON ** sp.Rational(n, 2): term.replace_powers(LOG_R, lambda k: (sp.log(EPSILON) / 2) ** k)
+        scale ** sp.Rational(n, 2): term.replace_powers(LOG_R, lambda k: (sp.log(scale) / 2) ** k)
         for n, term in result.terms.items()
     }
 
@@ -78,11 +91,6 @@ def at_start(process: Process, term: Element) -> sp.Expr:
     """A coefficient of `expectation`, as a function of x0."""
     value = term.factored
     return ring_for(process, value).enter(value).collected(X).subs(X, X0)
-
-
-def in_time(process: Process, terms: Mapping[sp.Expr, Element]) -> sp.Expr:
-    """What `expectation` gives, for a step whose length t is not random."""
-    return sp.Add(*(power * at_start(process, term) for power, term in terms.items())).subs({DELTA: 1, EPSILON: T})
 
 
 class Diagonal:

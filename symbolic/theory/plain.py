@@ -10,6 +10,7 @@ from lamperti.symbolic import densities, primitives
 from lamperti.symbolic.algebra.ring import Ring
 from lamperti.symbolic.algebra.taylor import ALONG
 from lamperti.symbolic.diffusion import Diffusion
+from lamperti.symbolic.errors import FormulaError
 from lamperti.symbolic.parser import X
 from lamperti.symbolic.sheet import Sheet
 from lamperti.symbolic.step import DT, X0, X1, S, Step, exact_ends
@@ -86,6 +87,8 @@ def methods() -> list[str]:
 def log_density(process: Process, method: str, order: int) -> sp.Expr:
     """In x0, x1 and t, with the primitives `where`, `mean` and `running` left in."""
     if method == "exact":
+        if process.is_generic:
+            raise FormulaError("unknown functions have no exact density in closed form; use the method hermite")
         names = tuple(p.name for p in process.parameters)
         (routine,) = densities.derive_density(
             Diffusion(process.drift, process.diffusion, names, process.domain), method, 0

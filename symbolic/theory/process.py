@@ -18,7 +18,7 @@ from lamperti.symbolic.diffusion import Diffusion
 from lamperti.symbolic.domain import Interval
 from lamperti.symbolic.errors import FormulaError
 from lamperti.symbolic.parser import X
-from lamperti.symbolic.step import X0, X1
+from lamperti.symbolic.step import X0, X1, exact_ends
 
 T = sp.Symbol("t")  # the length of a step
 _EVALUATION_CALLS = 2_000_000
@@ -96,8 +96,34 @@ class Process:
     def integral(self, integrand: sp.Expr, lower: sp.Expr | None, upper: sp.Expr) -> sp.Expr:
         """Over x, in closed form if one is found. With no lower limit, the constant is whatever reads best."""
         if (found := antiderivative(integrand, X, self.sample)) is not None:
+            found = found.replace(sp.log, self._real_log)
             return found.subs(X, upper) - (0 if lower is None else found.subs(X, lower))
         return self.unevaluated(integrand, self.base if lower is None else lower, upper)
+
+    def _real_log(self, argument: sp.Expr) -> sp.Expr:
+        """Where the sign of a polynomial is up to the parameters, the log is that of its size."""
+        if not argument.is_polynomial(X) or X not in argument.free_symbols or argument.free_symbols == {X}:
+            return sp.log(argument)
+        formulas = sp.Tuple(self.drift, self.diffusion)
+        positive = {p.base for p in formulas.atoms(sp.Pow) if not p.exp.is_Integer}
+        positive |= {log.args[0] for log in formulas.atoms(sp.log)}
+        return next((sp.log(side) for side in (argument, -argument) if side in positive), sp.log(argument**2) / 2)
+
+    @cached_property
+    def is_reflected(self) -> bool:
+        """At an end where the formulas go on as if there were none."""
+        ends = filter(math.isfinite, exact_ends(self.domain))
+        values = [(self.drift.subs(X, end), sp.expand(self.variance.subs(X, end))) for end in ends]
+        return any(variance != 0 and not drift.has(sp.zoo, sp.nan) for drift, variance in values)
+
+    def require_smooth(self, *functions: sp.Expr) -> None:
+        """Near a kink or a wall, a step's law has terms in sqrt(t) that a stationary mean would pick up."""
+        kinks = sp.Tuple(self.drift, self.diffusion, *functions).atoms(sp.Abs, sp.sign, sp.Piecewise)
+        if self.is_reflected or any(kink.free_symbols & {X, X0, X1} for kink in kinks):
+            raise FormulaError(
+                "a kink such as abs(x), or an end that reflects, leaves no series in whole powers of epsilon; "
+                "use order 0, or model.sampling_effects for values at the actual interval"
+            )
 
     def unevaluated(self, integrand: sp.Expr, lower: sp.Expr, upper: sp.Expr) -> sp.Expr:
         variable = next(w for n in range(1, 99) if not integrand.has(w := sp.Symbol("w" * n)))

@@ -1,7 +1,7 @@
 """A step of length r**2 delta, over which the state moves by r u: its density and its expectations, as series in r."""
 
 from collections.abc import Callable, Mapping
-from functools import cache, cached_property
+from functools import cache
 from math import factorial
 
 import sympy as sp
@@ -9,7 +9,7 @@ import sympy as sp
 from lamperti.symbolic.algebra import taylor
 from lamperti.symbolic.algebra.power_series import Series, total
 from lamperti.symbolic.algebra.ring import Element, Ring
-from lamperti.symbolic.errors import FormulaError
+from lamperti.symbolic.algebra.signs import Signs
 from lamperti.symbolic.moments import increment_moments
 from lamperti.symbolic.parser import X
 from lamperti.symbolic.step import X0, X1, exact_ends
@@ -36,26 +36,10 @@ class SmallTime:
         x, u = self.ring.enter(X), self.ring.enter(U)
         moving = {X0: Series({0: x}), X1: Series({0: x, 1: u}), POINT: Series({0: x, 1: u * taylor.ALONG})}
         moving |= {T: Series({2: self.ring.enter(delta)}), **more}
-        return taylor.expand(f, self.ring, moving, order, self)
-
-    def sign(self, expression: sp.Expr) -> int:
-        up, down = (self.process.sample(expression.subs(U, side * U)).is_negative for side in (1, -1))
-        if up != down:
-            raise FormulaError(
-                "the expression has one form for a step up and another for a step down; use a smooth one"
-            )
-        return -1 if up else 1
-
-    def keeps_sign(self, factor: sp.Expr) -> bool:
-        """Parameters are taken to keep theirs, and what sigma is made of does so inside the domain."""
-        exponent = factor.as_base_exp()[1]
-        return not factor.has(U) and (not factor.has(X) or not exponent.is_Integer or factor in self._steady)
-
-    @cached_property
-    def _steady(self) -> set[sp.Expr]:
-        ends = [X - end for end in exact_ends(self.process.domain) if end.is_finite]
-        formulas = (self.process.diffusion, self.process.variance, *ends)
-        return {factor.expression for formula in formulas for factor, _ in self.ring.enter(formula).factors()[1]}
+        ends = zip((1, -1), exact_ends(self.process.domain), strict=True)
+        distances = (side * (X - end) for side, end in ends if end.is_finite)
+        signs = Signs(self.ring, [self.process.diffusion, self.process.variance, delta, *distances])
+        return taylor.expand(f, self.ring, moving, order, signs)
 
     def log_density(self, order: int, delta: sp.Expr = sp.S.One) -> Series:
         """log p + log(2 pi t sigma(x)**2)/2, below the power `order`."""

@@ -7,6 +7,7 @@ from typing import Any
 import sympy as sp
 
 from lamperti.symbolic.parser import X
+from lamperti.symbolic.register.ait_sahalia_mykland.densities import KAPPA
 from lamperti.symbolic.register.ait_sahalia_mykland.setting import B, C, Model, W, a, m, mu, s, v
 from lamperti.symbolic.register.entry import Entry, Sides, column, notation, stacked
 from lamperti.symbolic.register.expansions import small_time
@@ -116,7 +117,7 @@ def _assuming(matrix: str, k: int) -> Callable[[Model], sp.Expr]:
 
 
 _FIML, _IOML = sp.symbols("V_FIML V_IOML")
-_S0, _T1, _D1 = sp.symbols("S_theta0 T_theta D_theta")
+_S0, _T1, _D1 = sp.symbols("S_theta_0 T_theta D_theta")
 _Q_WRONG = (m - OMEGA) * (mu * a + s * a1 / 2) / s
 _APPENDIX = {  # its D, S and T
     _D1: -OMEGA / s * W,
@@ -126,6 +127,12 @@ _APPENDIX = {  # its D, S and T
 _MIXED = (2 * m**2 + 3 * v) * B - 4 * s * m * T_TS
 _EXTRA = s**3 * B * ((m**2 + 3 * v) * B - 4 * s * m * T_TS)
 _SECOND = mu.diff(THETA, 2)
+_READING = "In the denominator our copy has ∂²μ/∂θ, which we read as a second derivative."
+
+
+def _scaled_bias(model: Model) -> sp.Expr:
+    return _term("bias", "s", "s", 1)(model) * model.term("fiml", "information", "s", "ss", 0)
+
 
 ENTRIES = [
     _entry(
@@ -134,7 +141,7 @@ ENTRIES = [
         column(0, _bias(a**2, mu3, a * mu.diff(THETA, 3) * mu4)),
         column(0, _bias(mu1**2, a3, a * mu4)),
         derived=lambda model: column(*(_term("bias", "t", "t", k)(model) for k in (1, 2))),
-        remark="Three terms differ.",
+        remark="Three terms differ. In the last, our copy has ∂⁴μ/∂θ³, which we read as a third derivative.",
     ),
     _entry("Theorem 4", "V_θ^(0)", s / W, derived=_term("variance", "t", "tt", 0)),
     _entry("Theorem 4", "V_θ^(1)", _SPREAD * Moment(2) / W**3, _SPREAD / W**2, derived=_term("variance", "t", "tt", 1)),
@@ -159,13 +166,14 @@ ENTRIES = [
         sides=_within(V_S, T_S, _term("variance", "s", "ss", 2)),
     ),
     _entry("Theorem 5", "q_2 of (6.6)", -_Q2, _Q2, derived=lambda model: _conditional_score(model, "s", 1)),
+    _entry("(J.2)", "the bias of s times i_ss^(0), in its first form", -v / m * E(KAPPA), derived=_scaled_bias),
     _entry(
         "(J.2)",
         "the bias of s times i_ss^(0), in its second form",
         v / (4 * s * m) * E(mu**2),
         -v / (2 * s**2 * m) * E(mu**2),
-        derived=lambda model: _term("bias", "s", "s", 1)(model) * model.term("fiml", "information", "s", "ss", 0),
-        remark="The first form holds. So the bias is negative, as (6.4) has it.",
+        derived=_scaled_bias,
+        remark="So the bias is negative, as (6.4) has it.",
     ),
     Entry(
         "(6.7)",
@@ -206,6 +214,7 @@ ENTRIES = [
         -(s**2) * _MIXED / (2 * m * E(_SECOND**2)),
         -(s**2) * _MIXED / (2 * m * W),
         derived=_term("variance", "ts", "ts", 1),
+        remark=_READING,
     ),
     _entry(
         "Theorem 6",
@@ -213,6 +222,7 @@ ENTRIES = [
         V_S + 4 * _EXTRA / E(_SECOND**2),
         V_S + _EXTRA / W,
         derived=_term("variance", "ts", "ss", 2),
+        remark=_READING,
     ),
     _entry(
         "Theorem 6",

@@ -43,7 +43,7 @@ def _normal_mean(polynomial: sp.Expr) -> sp.Expr:
 
 def _moment(model: Model, f: sp.Expr) -> sp.Expr:
     """E[f | x] through t**2."""
-    return operators.in_time(model.process, operators.expectation(model.process, f, 2, {})).subs(X0, X)
+    return operators.conditional_mean(model.process, f, 2).subs(X0, X)
 
 
 _L, _MU_K = notation("L", r"L\left({}\right)"), sp.Symbol("mu_K")

@@ -1,6 +1,7 @@
 """Section 3.1 and its proofs: the limits of l, and the leading terms that follow from them."""
 
 from collections.abc import Callable
+from functools import cache
 
 import sympy as sp
 
@@ -8,7 +9,7 @@ from lamperti.symbolic.algebra.ring import Ring
 from lamperti.symbolic.parser import X
 from lamperti.symbolic.register.entry import Entry, Sides, column, notation, spelled, stacked
 from lamperti.symbolic.register.jeong_park.setting import BM, Model
-from lamperti.symbolic.step import X1
+from lamperti.symbolic.step import X0, X1
 from lamperti.symbolic.theory import operators, plain
 from lamperti.symbolic.theory.lemma import LIMIT, STATEMENTS
 from lamperti.symbolic.theory.process import ALPHA, BETA, GENERIC, T
@@ -108,7 +109,7 @@ def _dynkin(model: Model, form: sp.Expr) -> Sides:
     generated = operators.apply(process, "A", Ring().enter(f)).expression
 
     def mean(g: sp.Expr) -> sp.Expr:
-        return operators.in_time(process, operators.expectation(process, g, 4, {}))
+        return operators.conditional_mean(process, g, 4)
 
     held = sp.Dummy()
     inner = spelled(form.subs(T, held), {_AF: lambda time: generated.subs(T, time)})
@@ -121,6 +122,37 @@ _SCORE, _HESSIAN, _L_THETA = sp.symbols("N M l_theta")
 def _euler_score(model: Model, form: sp.Expr) -> Sides:
     log_p = plain.log_density(model.process, "euler", 0)
     return form.subs(_L_THETA, (T * (log_p + sp.log(T) / 2)).diff(ALPHA)), log_p.diff(ALPHA)
+
+
+_W = sp.Symbol("w")
+
+
+def _frozen(time: sp.Expr, start: sp.Expr, end: sp.Expr, times: int) -> sp.Expr:
+    """A derivative of the Gaussian density with constant sigma, in the state at the end."""
+    gaussian = sp.exp(-((X1 - X0) ** 2) / (2 * T * BETA**2)) / (BETA * sp.sqrt(2 * sp.pi) * sp.sqrt(T))
+    return gaussian.diff(X1, times).subs({T: time, X0: start, X1: end}, simultaneous=True)
+
+
+@cache
+def _convolved(times: int) -> sp.Expr:
+    """The product of two Gaussians in w is the density at t of no change, times that of a Brownian bridge."""
+    legs = [(T - _LAG, _W, sp.S.Zero), (_LAG, sp.S.Zero, _W)]
+    factor = sp.cancel(
+        sp.Mul(*(sp.expand(_frozen(*leg, k) / _frozen(*leg, 0)) for leg, k in zip(legs, (times, 1), strict=True)))
+    )
+    variance = BETA**2 * _LAG * (T - _LAG) / T
+    mean = sum(c * sp.factorial2(k - 1) * variance ** (k // 2) for (k,), c in sp.Poly(factor, _W).terms() if k % 2 == 0)
+    return ALPHA * _frozen(T, sp.S.Zero, sp.S.Zero, 0) * sp.integrate(sp.cancel(mean), (_LAG, 0, T))
+
+
+def _kernels(root: Callable[[sp.Expr], sp.Expr]) -> sp.Matrix:
+    """`root` is applied to the powers of t and sigma in the denominators."""
+    d, half = X0 - X1, sp.S.Half
+    first, third = d / root(T ** (3 * half) * BETA**3), (d**3 - 3 * T * d * BETA**2) / root(T ** (7 * half) * BETA**7)
+    return column(first, third, ALPHA * first) * sp.exp(-(d**2) / (2 * T * BETA**2)) / sp.sqrt(2 * sp.pi)
+
+
+_CONVOLVED = column(-ALPHA / (sp.sqrt(T) * BETA**3), 3 * ALPHA / (sp.sqrt(T) ** 3 * BETA**5)) / sp.sqrt(2 * sp.pi)
 
 
 def _term(name: str) -> Callable[[Model], sp.Expr]:
@@ -196,6 +228,24 @@ ENTRIES = [
         },
     ),
     _display("(A.40)", ("exact",), _A40),
+    Entry(
+        "(A.41)",
+        "the three kernels, with α and β for μ and σ",
+        _kernels(sp.sqrt),
+        _kernels(lambda powers: powers),
+        derived=lambda _: column(_frozen(T, X0, X1, 1), _frozen(T, X0, X1, 3), ALPHA * _frozen(T, X0, X1, 1)),
+        example=BM,
+        remark="The root covers 2π alone.",
+    ),
+    Entry(
+        "After (A.41)",
+        "their two convolutions",
+        _CONVOLVED / 2,
+        _CONVOLVED,
+        derived=lambda _: column(_convolved(1), _convolved(3)),
+        example=BM,
+        remark="The proof needs only their ratio, which holds.",
+    ),
     _display("(A.42)", ("exact",), _FIRST | _A38 | _A40),
     _display(
         "(B.43)",
