@@ -91,6 +91,7 @@ class Inference:
     def interval(self, j: int, level: float, law: Law) -> Floats:
         return self._once(self._interval, j, level, law)
 
+    @np.errstate(all="ignore")
     def _once(self, work: Callable[..., Floats], *arguments: Any) -> Floats:
         key = (work.__name__, *arguments)
         if key not in self._known:
@@ -112,6 +113,7 @@ class Inference:
         theta: Floats = np.clip(self._theta - np.clip(bias, -most, most), self._compiled.lower, self._compiled.upper)
         return theta
 
+    @np.errstate(all="ignore")
     def test(self, j: int, value: float, alternative: str, law: Law) -> Test:
         if alternative not in _SIDES:
             raise ModelError(f"alternative must be {' or '.join(map(repr, _SIDES))}, not {alternative!r}")
@@ -186,6 +188,7 @@ class Inference:
         # Where most paths overflow, the process explodes, and then the t-ratio is normal.
         return draws.ratios[:, j] * self._inflation if 2 * len(draws.ratios) > law.draws else None
 
+    @np.errstate(all="ignore")
     def _blocks_at(self, theta: Floats, free: Flags) -> Blocks:
         return Blocks.at(Process.new(self._compiled, theta.tolist()), self._sample.points, free)
 

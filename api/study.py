@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from lamperti.methods import Method
 from lamperti.replications import CONVERGED, Experiment, Outcome
 from lamperti.runtime.errors import DataError, ModelError
 from lamperti.runtime.inference.blocks import Blocks, representative
@@ -51,6 +52,8 @@ def study(
     `scheme` is the method of simulation. `fixed` and the other `options`, such as `method` and `estimator`, go to
     `fit`. `statistic` maps each converged fit to further named numbers. A progress bar shows on a terminal.
     """
+    if "paths" in options and not Method(str(options.get("method"))).simulated:
+        raise ModelError("give the number of paths as replications=; paths= is for the densities bridge and pedersen")
     count = read_count("replications", replications, most=100_000_000)
     design = make_design(model, params, x0, dt, n, count, seed, times, sampling, scheme, substeps)
     held = {model.parameters[j]: value for j, value in model._within_bounds(fixed, "fixed").items()}

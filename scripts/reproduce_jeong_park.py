@@ -87,7 +87,7 @@ def figures(results: Results, folder: Path) -> None:
             for panel, ((span, dt), (study, primary)) in zip(axes, results.items(), strict=True):
                 actual = (study.t_ratios if ratios else study.estimates - study.truth)[name].dropna()
                 predicted = (primary.t_ratios if ratios else primary.errors)[name]
-                x = np.linspace(*((-5, 5) if ratios else actual.quantile([0.001, 0.999])), 200)
+                x = np.linspace(*((-5, 5) if ratios else 1.2 * predicted.quantile([0.001, 0.999])), 200)
                 width = 0.9 * np.subtract(*actual.quantile([0.75, 0.25])) / 1.34 * len(actual) ** -0.2
                 for draws, label, style in ((actual, "MLE", "k-"), (predicted, "primary asymptotics", "C3--")):
                     panel.plot(x, gaussian_kde(draws, width / draws.std())(x), style, label=label)

@@ -57,6 +57,7 @@ def test_every_step_follows_the_square_root_law(model, theta, dt, size):
         (CEV, PAPER, 0.08, 10),
         (CEV, [0.5, 0.05, 0.1, 0.25], 0.02, 1),  # reflects
         (CIR, [0.5, -0.01, 0.3], 0.05, 1),  # absorbs
+        (("-a/x - x**2", "s"), [1, 1], 1, 0.5),  # absorbs, with a drift that has no bound
         ("three-halves", [2, 0.5, 1], 0.4, 1),
         ("gompertz", [1, 2, 0.5], 0.4, 1),
         ("jacobi", [1, 0.4, 1], 0.5, 1),

@@ -75,7 +75,12 @@ def test_ignoring_random_times_biases_as_ait_sahalia_and_mykland_found():
 
 @pytest.mark.parametrize(
     ("options", "message"),
-    [({"method": "heun"}, "no method"), ({"n": 2}, "raise n"), ({"fixed": {"nu": 1}}, "the parameters are")],
+    [
+        ({"method": "heun"}, "no method"),
+        ({"n": 2}, "raise n"),
+        ({"paths": 9}, "replications="),
+        ({"fixed": {"nu": 1}}, "the parameters are"),
+    ],
 )
 def test_a_mistake_is_no_failed_replication(options, message):
     with pytest.raises((lp.ModelError, lp.DataError), match=message):

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from lamperti.runtime.compiled import Compiled
 from lamperti.runtime.derivatives import differentiate
 from lamperti.runtime.graph import STEP, Number, Value, ordered
-from lamperti.runtime.maths import size, sqrt, where
+from lamperti.runtime.maths import require, size, sqrt, where
 from lamperti.runtime.paths.ends import jump
 from lamperti.runtime.paths.kernel import ROUND, Scheme, Walk
 
@@ -19,6 +19,7 @@ _FRACTION = 0.04  # of the shortest local time scale, for one sub-step
 _NOISE = 0.7  # weight of the time scale on which noise alone changes the formulas
 _KINK = 30.0  # sub-steps near a kink are at most this much shorter than they would be without it
 _FIRST = 2.0**-8  # of an interval, for a path's first sub-step
+_AT_ONCE = 1e-20  # of an interval
 _GROWTH = 2.0  # from one sub-step to the next at most, so that a flat spot in a formula misleads nothing
 
 
@@ -100,6 +101,7 @@ class Local:
             near = variance * kinks + sqrt(kinks) * size(self.mu) * 0.1
             rate = rate + where(most - near, near, most)
         square = rate * rate + abs(nu * curve) + self.mu * self.mu * smooth * 0.25
+        # The third derivative shows what the first two miss where a polynomial is flat.
         square = square + 0.25 * abs(variance * slope(self.walk, slope(self.walk, slope(self.walk, self.mu))))
         # A drift that covers many standard deviations must be followed to a fraction of one.
         return square * (square + rate * where(nu * nu - 1e10 * rate, 1e10 * rate, nu * nu))
@@ -122,20 +124,28 @@ def adaptive(compiled: Compiled, walk: Walk, ends: tuple[tuple[int, bool], ...])
     before, *kept = (walk.memory() for _ in range(5))
     allowed = _FRACTION / sqrt(sqrt(local.pace(distances)))
     allowed = smaller(allowed, where(before, smaller(_GROWTH * before, 1e300), _FIRST * walk.interval))
-    for distance in distances:
-        allowed = where(distance, allowed, 1e300)  # the path is absorbed
+    # A path is absorbed once the drift would take it through the end at once. It then has one step, to NaN.
+    alive: Number = 1.0
+    rooms = [
+        distance - larger(-side * local.mu * walk.interval * _AT_ONCE, 0.0)
+        for (side, _), distance in zip(ends, distances, strict=True)
+    ]
+    for (_, reflects), room in zip(ends, rooms, strict=True):
+        alive = alive if reflects else where(room, alive, 0.0)
+    allowed = where(alive, allowed, 1e300)
     # That length, and the small terms, hold for a round of intervals that are no longer in all.
     stale, h = walk.new_round + (ROUND * walk.interval - before), substep(walk, allowed)
-    fresh, usual = [allowed, h, sqrt(h), *local.corrections], [before, walk.interval, sqrt(walk.interval), *kept]
+    fresh = [allowed, h, require(alive, sqrt(h)), *local.corrections]
+    usual = [before, walk.interval, sqrt(walk.interval), *kept]
     allowed, h, root, *kept = (walk.rarely(stale, *pair) for pair in zip(fresh, usual, strict=True))
     x = local.step(h, root * walk.shock, kept)
     elapsed: Number = h
     following: Number = allowed
 
-    for (side, reflects), (at, nearest), distance in zip(ends, places, distances, strict=True):
+    for (side, reflects), (at, nearest), distance, room in zip(ends, places, distances, rooms, strict=True):
         beyond = side * (x - at)
         if not reflects:
-            settled = where(distance, where(nearest - size(beyond), at, at + side * size(beyond)), at)
+            settled = where(room, where(nearest - size(beyond), at, at + side * size(beyond)), at)
             x = walk.rarely(where(beyond - nearest, 0.0, 1.0), settled, x)
             continue
         x = where(nearest - beyond, at + side * larger(-beyond, nearest), x)
