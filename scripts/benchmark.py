@@ -6,7 +6,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 import warnings
 
 import numpy as np
@@ -94,11 +93,13 @@ def numerical_fit() -> None:
 def process(label: str, *model: str) -> None:
     with tempfile.TemporaryDirectory() as cache:
         command, seconds = [sys.executable, "-m", "lamperti", "fit", "example:ust10y", *model], []
-        for _ in range(4):
-            began = time.perf_counter()
-            subprocess.run(command, env={**os.environ, "LAMPERTI_CACHE_DIR": cache}, check=True, capture_output=True)
-            seconds.append(time.perf_counter() - began)
-    print(f"  {label:34}{seconds[0]:9.2f}{min(seconds[1:]):9.2f}")
+        for flags in [["--json"]] * 4 + [[]] * 3:
+            began = sum(os.times()[2:4])
+            subprocess.run(
+                command + flags, env={**os.environ, "LAMPERTI_CACHE_DIR": cache}, check=True, capture_output=True
+            )
+            seconds.append(sum(os.times()[2:4]) - began)
+    print(f"  {label:34}{seconds[0]:9.2f}{min(seconds[1:4]):9.2f}{min(seconds[4:]):9.2f}")
 
 
 def main() -> None:
@@ -110,7 +111,7 @@ def main() -> None:
     for n in (1000, 100_000):
         fits(n)
     numerical_fit()
-    print("\nA whole process that fits the Treasury series: seconds with an empty cache, and a warm one")
+    print("\nA whole process that fits the Treasury series: CPU seconds for --json cold and warm, and for the summary")
     process("4 parameters, not shipped", "--drift", "k*x*(m - log(x))", "--diffusion", "s*x**g")
     process("8 parameters, not shipped", "--drift", "a + b*x + c*x**2 + d/x", "--diffusion", "sqrt(e + f*x + g*x**h)")
 

@@ -46,7 +46,7 @@ def run(options: Namespace) -> int:
     given = ("x0", "x1", "dt", "n", "times", "sampling", "paths", "seed", "method", "substeps", "failed")
     result = chosen_model(options).simulate(dict(options.params), **{name: getattr(options, name) for name in given})
     numbers = [""] if options.paths == 1 else range(1, options.paths + 1)
-    if options.sampling is None:
+    if isinstance(result, np.ndarray):
         names = ["t", *(f"x{k}" for k in numbers)]
         columns = np.vstack([options.times or np.arange(options.n + 1) * options.dt, result])
     else:
