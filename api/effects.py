@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from lamperti.effects_result import SamplingEffects
-from lamperti.estimators import ESTIMATORS
+from lamperti.estimators import read_estimator
 from lamperti.loading import SeriesRequest, load, load_series, with_series
 from lamperti.methods import DEFAULT
 from lamperti.parameters import all_values, some_values
@@ -54,7 +54,7 @@ def sampling_effects(
     series through the k-th power of the mean interval, and by default the value at this very mean interval.
     `assumed` is the interval that PFML takes for every step, if that is not the mean one.
     """
-    estimator = _checked_estimator(estimator)
+    estimator = read_estimator(estimator)
     if assumed is not None and estimator != "pfml":
         raise ModelError(f"assumed= is the interval that PFML pretends to, and {estimator.upper()} has none")
     return Scheme.new(model, params, law, estimate, order, assumed).effects(estimator)
@@ -69,7 +69,7 @@ def pfml_bias(model: Model, params: Any, law: Any, estimate: Any = None, *, assu
 def series_source(model: Model, density: str, estimator: str, estimate: Any, order: int, *, any_interval: bool) -> str:
     """The text of a density's module, with a series after it."""
     estimated = _positions(model.parameters, estimate)
-    request = SeriesRequest(_checked_estimator(estimator), estimated, _checked_order(order), any_interval)
+    request = SeriesRequest(read_estimator(estimator), estimated, _checked_order(order), any_interval)
     return with_series(density, model._spec, request)
 
 
@@ -77,12 +77,6 @@ def series_source(model: Model, density: str, estimator: str, estimate: Any, ord
 def _index(names: tuple[str, ...]) -> pd.Index[str]:
     """Making one takes a tenth of the time that a series does."""
     return pd.Index(names)
-
-
-def _checked_estimator(estimator: Any) -> str:
-    if str(estimator).lower() not in ESTIMATORS:
-        raise ModelError(f"there is no estimator {estimator!r}; the estimators are {', '.join(ESTIMATORS)}")
-    return str(estimator).lower()
 
 
 def _checked_order(order: Any) -> int:
@@ -147,7 +141,7 @@ class Scheme:
         return _recent(self.design)
 
     def effects(self, estimator: str) -> SamplingEffects:
-        if (estimator := _checked_estimator(estimator)) not in self._known:
+        if (estimator := read_estimator(estimator)) not in self._known:
             if self.order is not None:
                 found = self._series(estimator, self.order)
             else:

@@ -28,12 +28,16 @@ class Design:
     sampling: Law | None = None
 
 
+def read_estimator(estimator: Any) -> str:
+    if (name := str(estimator).lower()) not in ESTIMATORS:
+        raise ModelError(f"there is no estimator {estimator!r}; the estimators are {', '.join(ESTIMATORS)}")
+    return name
+
+
 def read_design(
     data: Any, dt: Any, times: Any, repeated: Repeated, estimator: str, sampling: Any, domain: Interval
 ) -> Design:
-    name = str(estimator).lower()
-    if name not in ESTIMATORS:
-        raise ModelError(f"there is no estimator {estimator!r}; the estimators are {', '.join(ESTIMATORS)}")
+    name = read_estimator(estimator)
     observed = observe(data, dt, times, repeated, need_times=sampling is None)
     observed.require_inside(*domain)
     if name == "fiml" and sampling is None:

@@ -69,12 +69,11 @@ def _text(role: str, formula: Any) -> str:
     if isinstance(formula, str):
         return formula.strip()
     if "sympy" in sys.modules and isinstance(formula, sys.modules["sympy"].Expr):
-        from lamperti.symbolic.errors import FormulaError
         from lamperti.symbolic.text import as_text
 
         try:
             return as_text(formula)
-        except FormulaError as error:
+        except ModelError as error:
             raise ModelError(f"in the {role}: {error}") from None
     if _is_number(formula) and abs(formula) <= sys.float_info.max:
         return repr(float(formula)).removesuffix(".0")

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import sympy as sp
 
 from lamperti.codegen.printer import print_function
-from lamperti.symbolic.algebra.ring import Element, Monomial
+from lamperti.symbolic.algebra.element import Element, Monomial
 from lamperti.symbolic.diffusion import Diffusion, read_diffusion
 from lamperti.symbolic.domain import Interval
 from lamperti.symbolic.parser import X

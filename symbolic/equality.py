@@ -7,8 +7,9 @@ from functools import cached_property, lru_cache
 import sympy as sp
 
 from lamperti.symbolic.agreement import agree
+from lamperti.symbolic.algebra.element import Element, TooLarge
 from lamperti.symbolic.algebra.jets import is_jet
-from lamperti.symbolic.algebra.ring import Element, Ring, TooLarge
+from lamperti.symbolic.algebra.ring import Ring
 from lamperti.symbolic.errors import FormulaError
 from lamperti.symbolic.printing import plain_text
 from lamperti.symbolic.sampling.normal_form import NormalForm

@@ -13,10 +13,7 @@ from lamperti.symbolic import E, Moment, Workbench
 
 x, epsilon, kappa, mu, sigma, theta, s = sp.symbols("x epsilon kappa mu sigma theta s")
 
-# Each line has a model, a law, an estimator, what is estimated, and the coefficients of each entry.
-REFERENCE = [
-    json.loads(line) for line in (Path(__file__).parent / "reference/sampling_series.jsonl").read_text().splitlines()
-]
+TRUTHS = json.loads((Path(__file__).parent / "sampling_effects.json").read_text())
 MODELS = {
     "ou": (Workbench("-theta*x", "sqrt(sigma2)"), [10, 1], 5),
     "cubic": (Workbench("-theta*x**3", "sqrt(sigma2)"), [1, 1], 5),
@@ -43,7 +40,8 @@ def test_the_reference_coefficients(name):
     def series(law, estimator, estimate):
         return bench.sampling_series(estimator, order, estimate=estimate, params=params, law=LAWS[law])
 
-    rows = [row[1:] for row in REFERENCE if row[0] == name]
+    laws = TRUTHS[name]["series"].items()
+    rows = [(law, key, *case) for law, found in laws for key, cases in found.items() for case in cases.items()]
     assert len(rows) == 44
     for law, estimator, case, tables in rows:
         found = series(law, estimator, CASES.get(case))

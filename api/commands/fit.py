@@ -9,10 +9,8 @@ examples:
 import json
 from argparse import ArgumentParser, Namespace
 
-import lamperti as lp
-from lamperti.options import add_method, add_model, add_sampling, add_values, chosen_model, number
-
-_EXAMPLE = "example:"
+from lamperti.file_options import add_file_options, file_arguments
+from lamperti.options import add_method, add_model, add_sampling, add_values, chosen_model
 
 
 def add_options(parser: ArgumentParser) -> None:
@@ -27,13 +25,7 @@ def add_options(parser: ArgumentParser) -> None:
         help="use the times (fiml, the default), integrate them out (ioml), or pretend that they are even (pfml)",
     )
     add_sampling(parser, "the law of the intervals, for ioml and pfml (default: empirical)")
-    parser.add_argument("--dt", type=number, help="the time between rows, such as 1/12 (default: from the dates)")
-    parser.add_argument("--column", help="the column of values, by name or number")
-    parser.add_argument("--time-column", help="the column of dates or times")
-    parser.add_argument("--date-order", choices=["dmy", "mdy"], help="for dates such as 01/02/2024")
-    parser.add_argument("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark, . or ,")
-    parser.add_argument("--repeated", choices=["error", "last"], default="error", help="for rows with the same time")
-    parser.add_argument("--scale", type=number, default=1.0, help="multiply the values by this, such as 1/100")
+    add_file_options(parser)
     add_values(parser, "--start", "a starting value")
     add_values(parser, "--fix", "hold a parameter at a value")
     for flag, meaning in (("--paths", "for each step"), ("--substeps", "of each path"), ("--seed", "of the paths")):
@@ -42,22 +34,14 @@ def add_options(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
-    model = chosen_model(options)
-    if options.file.startswith(_EXAMPLE):
-        series = lp.load_example(options.file.removeprefix(_EXAMPLE))
-    else:
-        series = lp.read_series(options.file, options.column, options.time_column, options.date_order, options.decimal)
-    fit = model.fit(
-        series * options.scale,
-        options.dt,
-        times=series.index if series.index.dtype.kind == "f" else None,
+    fit = chosen_model(options).fit(
+        **file_arguments(options),
         estimator=options.estimator,
         sampling=options.sampling,
         start=dict(options.start),
         fixed=dict(options.fix),
         method=options.method,
         order=options.order,
-        repeated=options.repeated,
         paths=options.paths,
         substeps=options.substeps,
         seed=options.seed,

@@ -8,8 +8,9 @@ from collections.abc import Callable
 import sympy as sp
 
 from lamperti.symbolic.algebra.budget import within
+from lamperti.symbolic.algebra.element import Element
 from lamperti.symbolic.algebra.jets import jets_in
-from lamperti.symbolic.algebra.ring import Element, Ring
+from lamperti.symbolic.algebra.ring import Ring
 
 _CALLS = 1_500_000  # for all the terms of one integrand
 

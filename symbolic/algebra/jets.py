@@ -3,7 +3,7 @@
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
-from lamperti.symbolic.algebra.ring import Element
+from lamperti.symbolic.algebra.element import Element
 
 
 def is_jet(expression: sp.Expr) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 
 import sympy as sp
 
-from lamperti.symbolic.algebra.ring import Element
+from lamperti.symbolic.algebra.element import Element
 
 EXACT = 10**6
 

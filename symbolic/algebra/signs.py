@@ -4,7 +4,8 @@ from collections.abc import Iterable
 
 import sympy as sp
 
-from lamperti.symbolic.algebra.ring import Element, Ring
+from lamperti.symbolic.algebra.element import Element
+from lamperti.symbolic.algebra.ring import Ring
 
 Powers = list[tuple[sp.Expr, sp.Expr]]
 

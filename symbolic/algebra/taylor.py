@@ -9,9 +9,10 @@ from collections.abc import Callable, Mapping
 import sympy as sp
 
 from lamperti.symbolic import primitives
+from lamperti.symbolic.algebra.element import Element
 from lamperti.symbolic.algebra.jets import is_jet
 from lamperti.symbolic.algebra.power_series import Series, total
-from lamperti.symbolic.algebra.ring import Element, Ring
+from lamperti.symbolic.algebra.ring import Ring
 from lamperti.symbolic.algebra.signs import Signs
 from lamperti.symbolic.errors import FormulaError
 

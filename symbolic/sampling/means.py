@@ -7,7 +7,8 @@ import mpmath
 import sympy as sp
 from flint import arb, ctx
 
-from lamperti.symbolic.algebra.ring import Element, Monomial, Ring, TooLarge
+from lamperti.symbolic.algebra.element import Element, Monomial, TooLarge
+from lamperti.symbolic.algebra.ring import Ring
 from lamperti.symbolic.errors import FormulaError
 from lamperti.symbolic.parser import X
 from lamperti.symbolic.sampling.normal_form import NormalForm

@@ -8,8 +8,9 @@ from functools import cached_property
 
 import sympy as sp
 
+from lamperti.symbolic.algebra.element import Element
 from lamperti.symbolic.algebra.jets import is_jet, jets_in, split_exact
-from lamperti.symbolic.algebra.ring import Element, Ring
+from lamperti.symbolic.algebra.ring import Ring
 from lamperti.symbolic.parser import X
 from lamperti.symbolic.sampling.notation import E, Resolvent
 from lamperti.symbolic.theory.process import Process

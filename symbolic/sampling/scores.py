@@ -12,8 +12,9 @@ from typing import Literal
 
 import sympy as sp
 
+from lamperti.symbolic.algebra.element import Element
 from lamperti.symbolic.algebra.power_series import Series, total
-from lamperti.symbolic.algebra.ring import Element, Ring
+from lamperti.symbolic.algebra.ring import Ring
 from lamperti.symbolic.parser import X
 from lamperti.symbolic.sampling.notation import Moment
 from lamperti.symbolic.theory.operators import DELTA

@@ -9,8 +9,9 @@ from math import factorial
 
 import sympy as sp
 
+from lamperti.symbolic.algebra.element import Element
 from lamperti.symbolic.algebra.jets import split_exact
-from lamperti.symbolic.algebra.ring import Element, Ring
+from lamperti.symbolic.algebra.ring import Ring
 from lamperti.symbolic.densities.hermite_polynomial import eta
 from lamperti.symbolic.parser import X
 from lamperti.symbolic.series import exponential, source

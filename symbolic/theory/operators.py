@@ -6,8 +6,9 @@ from functools import lru_cache
 
 import sympy as sp
 
+from lamperti.symbolic.algebra.element import Element
 from lamperti.symbolic.algebra.power_series import Series
-from lamperti.symbolic.algebra.ring import Element, Ring
+from lamperti.symbolic.algebra.ring import Ring
 from lamperti.symbolic.algebra.taylor import LOG_R
 from lamperti.symbolic.errors import FormulaError
 from lamperti.symbolic.parser import X

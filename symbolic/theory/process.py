@@ -12,8 +12,9 @@ import sympy as sp
 
 from lamperti.symbolic.algebra.antiderivative import antiderivative
 from lamperti.symbolic.algebra.budget import within
+from lamperti.symbolic.algebra.element import Element
 from lamperti.symbolic.algebra.jets import jets_in
-from lamperti.symbolic.algebra.ring import Element, Ring
+from lamperti.symbolic.algebra.ring import Ring
 from lamperti.symbolic.diffusion import Diffusion
 from lamperti.symbolic.domain import Interval
 from lamperti.symbolic.errors import FormulaError

@@ -7,8 +7,9 @@ from math import factorial
 import sympy as sp
 
 from lamperti.symbolic.algebra import taylor
+from lamperti.symbolic.algebra.element import Element
 from lamperti.symbolic.algebra.power_series import Series, total
-from lamperti.symbolic.algebra.ring import Element, Ring
+from lamperti.symbolic.algebra.ring import Ring
 from lamperti.symbolic.algebra.signs import Signs
 from lamperti.symbolic.moments import increment_moments
 from lamperti.symbolic.parser import X
