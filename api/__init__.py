@@ -9,17 +9,32 @@ if TYPE_CHECKING:
     from lamperti import sampling
     from lamperti.examples import load_example
     from lamperti.files import read_series
+    from lamperti.inference import Test
     from lamperti.likelihood import Likelihood
     from lamperti.model import Model
     from lamperti.result import Fit
+    from lamperti.study import Study
 
-__all__ = ["DataError", "Fit", "Likelihood", "Model", "ModelError", "load_example", "read_series", "sampling"]
+__all__ = [
+    "DataError",
+    "Fit",
+    "Likelihood",
+    "Model",
+    "ModelError",
+    "Study",
+    "Test",
+    "load_example",
+    "read_series",
+    "sampling",
+]
 
 # Imported on first use, so that the command line and generated modules start quickly.
 _HOMES = {
     "Fit": "result",
     "Likelihood": "likelihood",
     "Model": "model",
+    "Study": "study",
+    "Test": "inference",
     "load_example": "examples",
     "read_series": "files",
 }

@@ -33,6 +33,7 @@ MAX_ORDER = 6
 # The default tries the series where the long intervals are this small a part of the time to cross the stationary law.
 _SHORT, _ORDERS = 1e-2, (2, 3, 4)
 _NEGLIGIBLE, _SMALL = 1e-9, 1e-4  # a last term that ends the search, and one that lets the series stand
+_BIAS_STEPS = 8
 _QUICK = 10_000  # terms in a series, such that the next order is derived in a second or so
 
 _recent = lru_cache(maxsize=2)(Finite)  # quadratures take tens of megabytes, so results do not hold on to theirs
@@ -64,6 +65,26 @@ def pfml_bias(model: Model, params: Any, law: Any, estimate: Any = None, *, assu
     """PFML's bias alone, to about 1e-4 of each parameter's scale. It is quicker, and never derives a series."""
     scheme = Scheme.new(model, params, law, estimate, None, assumed)
     return pd.Series(scheme.finite.rough_bias(), index=scheme.labels, name="bias")
+
+
+def bias_behind(model: Model, estimates: pd.Series[float], law: Law, errors: pd.Series[float]) -> pd.Series[float]:
+    """PFML's bias at the true values whose limit is the estimates, by Broyden's method.
+
+    `errors` holds the standard errors of the parameters that were estimated.
+    """
+    names, scale = list(errors.index), errors.to_numpy()
+    shift, slope = np.zeros(len(names)), np.eye(len(names))  # the estimates less the truth, in standard errors
+    before = None
+    for _ in range(_BIAS_STEPS):
+        truth = estimates.sub(pd.Series(shift * scale, names), fill_value=0.0)
+        excess = pfml_bias(model, truth, law, names).to_numpy() / scale - shift
+        if before is not None:
+            step = shift - before[0]
+            slope += np.outer(before[1] - excess - slope @ step, step) / (step @ step)
+        before, shift = (shift, excess), shift + np.linalg.solve(slope, excess)
+        if np.all(np.abs(excess) < 0.05 + 0.02 * np.abs(shift)):
+            return pd.Series(shift * scale, names, name="bias")
+    raise ModelError("no true values were found that would give these estimates")
 
 
 def series_source(model: Model, density: str, estimator: str, estimate: Any, order: int, *, any_interval: bool) -> str:

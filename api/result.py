@@ -61,7 +61,7 @@ class Fit:
 
     @cached_property
     def cov(self) -> pd.DataFrame:
-        """The inverse of the observed information."""
+        """The inverse of the observed information; for PFML, a sandwich."""
         return pd.DataFrame(self._covariance, index=self._index, columns=self._index, copy=True)
 
     @property
@@ -71,6 +71,20 @@ class Fit:
     @property
     def data(self) -> Observations:
         return self._likelihood._data
+
+    @property
+    def estimator(self) -> str:
+        return self._likelihood.estimator
+
+    @cached_property
+    def bias(self) -> pd.Series[float]:
+        """What does not vanish as the series grows: zero but for PFML, where it follows from the sampling law."""
+        law = self._likelihood.sampling
+        if self.estimator != "pfml" or law is None or self.std_err.isna().all():
+            return (0 * self.std_err).rename("bias")
+        from lamperti.effects import bias_behind
+
+        return bias_behind(self.model, self.params, law, self.std_err.dropna()).reindex(self._index)
 
     @property
     def n_transitions(self) -> int:
@@ -176,6 +190,7 @@ class Fit:
         return {
             "model": {"name": self.model.name, "drift": self.model.drift, "diffusion": self.model.diffusion},
             "method": str(self.method),
+            "estimator": self.estimator,
             "time": self.data.timing,
             "params": self.params.to_dict(),
             "std_err": {name: None if math.isnan(error) else error for name, error in self.std_err.items()},
@@ -186,12 +201,12 @@ class Fit:
 
     @property
     def _full_information(self) -> bool:
-        return self._likelihood.estimator == "fiml"
+        return self.estimator == "fiml"
 
     def _inference(self, what: str) -> Inference:
         if not self._full_information:
             raise ModelError(
-                f"{what} needs the estimator 'fiml', not {self._likelihood.estimator!r}; for this fit, "
+                f"{what} needs the estimator 'fiml', not {self.estimator!r}; for this fit, "
                 "use std_err and conf_int(), which gives Wald intervals"
             )
         if not self.converged:

@@ -7,6 +7,8 @@ import textwrap
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from lamperti.runtime.errors import ModelError
+
 if TYPE_CHECKING:
     from lamperti.result import Fit
 
@@ -74,6 +76,13 @@ def _table(fit: Fit) -> Iterator[str]:
         yield "    ".join([row, *(remark for remark, names in remarks.items() if name in names)])
 
 
+def _bias(fit: Fit) -> str:
+    try:
+        return ", ".join(f"{name} by {value:+.2g}" for name, value in fit.bias.dropna().items())
+    except ModelError as reason:
+        return f"by how much is not known here, as {reason}"
+
+
 def _notes(fit: Fit) -> Iterator[str]:
     if not fit.converged:
         yield f"Not converged: {fit.message}. The values above are where the search stopped, not estimates."
@@ -84,6 +93,11 @@ def _notes(fit: Fit) -> Iterator[str]:
         )
     if fit.at_bound:
         yield f"At a bound: {', '.join(fit.at_bound)}. The other standard errors treat these values as known."
+    if fit.estimator == "pfml" and fit.converged:
+        yield (
+            f"PFML takes every interval to be the mean, so it is biased however long the series: {_bias(fit)}. "
+            "Its standard errors allow for the serially correlated score, and are centred on the biased limit."
+        )
     if not fit._full_information:
         yield (
             "The intervals are the classical ones: the theory for a finite span covers FIML only. Over a short "

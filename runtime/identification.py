@@ -29,7 +29,9 @@ class Identification:
             for j, response in enumerate(evaluate(slopes, given)):
                 responses[j, block] = np.where(np.isfinite(response), response, 0.0)
             # The drift has other units than the diffusion: compare the two per relative change of the parameters.
-            responses[:, block] /= np.abs(responses[:, block] * theta[:, None]).max(initial=0) or 1.0
+            # And no point counts for more than a typical one, however small sigma is there.
+            sizes = np.abs(responses[:, block] * theta[:, None]).max(axis=0, initial=0)
+            responses[:, block] /= np.maximum(sizes, np.median(sizes) or sizes.max() or 1.0)
         columns = responses.reshape(len(theta), 2 * len(self._x)).T
         columns = columns / np.maximum(np.abs(columns).max(axis=0), 1e-300)
 

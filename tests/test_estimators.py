@@ -234,3 +234,13 @@ def test_trades_are_fitted_from_the_command_line(ou, fed_funds_file, capsys, est
     likelihood = ou.likelihood(lp.read_series(path, "PRICE"), estimator=estimator)
     value, score, hessian = likelihood.derivatives(printed["params"])
     assert value == pytest.approx(printed["loglik"]) and score @ np.linalg.solve(-hessian, score) < 1e-6
+
+
+def test_pfml_states_the_bias_at_the_truth_behind_its_estimates():
+    model, law = lp.Model.named("ou"), lp.sampling.Exponential(1 / 12)
+    x = model.simulate([10, 0, 1], n=4000, sampling=law, seed=1).values[0]
+    fit = model.fit(x, estimator="pfml", sampling=law, fixed={"mu": 0})
+    kappa = fit.params["kappa"]  # exactly, the limit is 12 log(1 + kappa/12)
+    assert fit.bias["kappa"] == pytest.approx(kappa - 12 * np.expm1(kappa / 12), rel=0.01)
+    assert f"kappa by {fit.bias['kappa']:+.2g}" in " ".join(fit.summary().split()) and np.isnan(fit.bias["mu"])
+    assert model.fit(x, estimator="ioml", sampling=law).bias.eq(0).all()

@@ -163,3 +163,10 @@ def test_points_where_a_parameter_has_no_first_order_effect(drift, diffusion, st
 def test_a_poor_start_does_no_harm(rates, start):
     model = lp.Model.named("ckls")
     assert model.fit(rates, 1 / 52, start=start).loglik == pytest.approx(model.fit(rates, 1 / 52).loglik, abs=1e-4)
+
+
+def test_values_very_near_a_boundary_do_not_hide_a_parameter():
+    model = lp.Model.named("cir")
+    x = model.simulate([0.1, 0.1, 0.5], dt=1 / 12, n=600, seed=1)[0]
+    fit = model.fit(x, dt=1 / 12)
+    assert x.min() < 1e-20 and fit.converged and not fit.not_identified
