@@ -7,23 +7,31 @@ import lamperti as lp
 from lamperti.numerals import fraction
 
 
-def add_model(parser: argparse.ArgumentParser, name: str) -> None:
-    """`name` is "--model", or "model" for a positional argument."""
-    optional = {} if name.startswith("-") else {"nargs": "?", "metavar": "MODEL"}
-    parser.add_argument(name, help="a name from `lamperti models`, or a TOML spec file", **optional)  # type: ignore[arg-type]
+def add_model(parser: argparse.ArgumentParser, *, positional: bool = True) -> None:
+    parser.set_defaults(first=None)
+    if positional:
+        parser.add_argument("first", nargs="?", metavar="MODEL", help="the same as --model")
+    parser.add_argument("--model", help="a name from `lamperti models`, or a TOML spec file")
     parser.add_argument("--drift", help="a formula in x, in place of a named model or a spec file")
     parser.add_argument("--diffusion", help="a formula in x")
     parser.add_argument("--domain", type=lambda text: text.split(","), metavar="LO,HI", help="such as 0,inf")
 
 
+def model_name(options: argparse.Namespace) -> str | None:
+    if options.first and options.model:
+        raise lp.ModelError("the model is given twice; leave out --model")
+    name: str | None = options.first or options.model
+    return name
+
+
 def chosen_model(options: argparse.Namespace) -> "lp.Model":
-    formulas = (options.drift, options.diffusion)
-    if options.model is None and None not in formulas:
+    name, formulas = model_name(options), (options.drift, options.diffusion)
+    if name is None and None not in formulas:
         return lp.Model(*formulas, domain=options.domain)
-    if options.model is None or formulas != (None, None) or options.domain:
+    if name is None or formulas != (None, None) or options.domain:
         raise lp.ModelError("give either a model (a name or a spec file), or both --drift and --diffusion")
-    is_file = options.model.lower().endswith(".toml") or Path(options.model).is_file()
-    return lp.Model.from_file(options.model) if is_file else lp.Model.named(options.model)
+    is_file = name.lower().endswith(".toml") or Path(name).is_file()
+    return lp.Model.from_file(name) if is_file else lp.Model.named(name)
 
 
 def add_method(parser: argparse.ArgumentParser, default: str) -> None:

@@ -108,3 +108,9 @@ def _notes(fit: Fit) -> Iterator[str]:
             "The corrected estimates and the intervals allow for the span of the data (Jeong and Park's primary "
             "asymptotics); the standard errors do not."
         )
+        corrected, interval = fit.corrected(), fit.conf_int()
+        if outside := list(corrected.index[(corrected < interval["lower"]) | (corrected > interval["upper"])]):
+            yield (
+                f"Corrected beyond its interval: {', '.join(outside)}. The bias changes quickly near this estimate, "
+                "so the correction overshoots; rely on the interval."
+            )

@@ -41,9 +41,11 @@ def estimate(
     """
     search, identify = Search(compiled, x, dt, given, fixed), Identification(compiled, x)
     known = {**given, **fixed}
-    complete = (
-        [search.tamed(np.array([known[j] for j in sorted(known)]))] if len(known) == len(compiled.parameters) else []
-    )
+    complete = []
+    if len(known) == len(compiled.parameters):
+        given_start = np.array([known[j] for j in sorted(known)])
+        tamed = search.tamed(given_start)  # it may lie outside an approximate density's support
+        complete = [given_start if local and likelihood.value(tamed.tolist()) == -math.inf else tamed]
     best, highest = None, -math.inf
     for starts in chain([complete], search.starts()):
         if len(starts) > 1 or best is not None:

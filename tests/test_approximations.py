@@ -151,3 +151,8 @@ def test_a_fit_says_how_far_its_density_is_from_exact(method):
     assert fit.converged and fit.exact_loglik == pytest.approx(exact, abs=1e-4)
     assert f"log-likelihood {abs(fit.loglik - fit.exact_loglik):.3g} " in fit.summary()
     assert ("Monte Carlo" in fit.summary()) == (method in ("bridge", "pedersen"))
+
+
+def test_a_start_inside_milsteins_support_is_used_when_eulers_maximum_is_not(fed_funds):
+    fit = lp.Model.named("ckls").fit(fed_funds, dt=1 / 12, method="milstein", start=[0.1, 0.08, 0.37, 1.2])
+    assert fit.loglik > 1778

@@ -147,3 +147,12 @@ def test_refusals(rates):
     ]:
         with pytest.raises(lp.ModelError, match=message):
             call()
+
+
+def test_the_profile_is_right_where_the_steps_are_long():
+    model = lp.Model.named("ou")
+    x = model.simulate([2, 1, 1], dt=1, n=200, paths=8, seed=5)[7]
+    fit, (before, after) = model.fit(x, dt=1), (x[:-1], x[1:])
+    free, held = (np.var(after - slope * before) for slope in (np.polyfit(before, after, 1)[0], np.exp(-20)))
+    assert fit.test("kappa", 20).statistic == pytest.approx(-np.sqrt(200 * np.log(held / free)), abs=1e-3)
+    assert fit.conf_int().loc["kappa", "upper"] == np.inf

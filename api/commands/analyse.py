@@ -12,15 +12,13 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-import lamperti as lp
 from lamperti.effects_options import add_comparison, comparison
 from lamperti.file_options import EXAMPLE, add_file_options, file_arguments
 from lamperti.options import add_model, add_values, chosen_model
 
 
 def add_options(parser: ArgumentParser) -> None:
-    add_model(parser, "model")
-    parser.add_argument("--model", dest="named", metavar="MODEL", help="the same as MODEL")
+    add_model(parser)
     parser.add_argument(
         "--data", dest="file", metavar="FILE", help="a series to fit first; with --model, it may stand first"
     )
@@ -39,11 +37,8 @@ def add_options(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
-    if options.file is None and _is_series(options.model):
-        options.file, options.model = options.model, None
-    if options.model and options.named:
-        raise lp.ModelError("the model is given twice; leave out --model")
-    options.model = options.model or options.named
+    if options.file is None and _is_series(options.first):
+        options.file, options.first = options.first, None
     model, params, fit = chosen_model(options), dict(options.params), None
     if options.file is not None:
         fit = model.fit(**file_arguments(options), fixed=params)

@@ -16,7 +16,7 @@ from lamperti.options import add_model, chosen_model
 
 def add_options(parser: ArgumentParser) -> None:
     parser.add_argument("--paper", help="jeong-park or ait-sahalia-mykland (default: both)")
-    add_model(parser, "--model")
+    add_model(parser, positional=False)
     parser.add_argument("--json", action="store_true", help="print one JSON object")
 
 

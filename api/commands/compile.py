@@ -15,7 +15,7 @@ from lamperti.runtime.cache import write_whole
 
 
 def add_options(parser: ArgumentParser) -> None:
-    add_model(parser, "model")
+    add_model(parser)
     add_method(parser, "hermite")
     parser.add_argument(
         "--series",

@@ -27,7 +27,7 @@ from itertools import combinations_with_replacement
 from typing import TYPE_CHECKING, Any
 
 from lamperti import ModelError
-from lamperti.options import add_model, chosen_model
+from lamperti.options import add_model, chosen_model, model_name
 
 if TYPE_CHECKING:
     from lamperti.symbolic import Workbench
@@ -36,7 +36,7 @@ Formulas = dict[Any, Any]  # by a name such as c_1, or by a letter and the param
 
 
 def add_options(parser: ArgumentParser) -> None:
-    add_model(parser, "model")
+    add_model(parser)
     parser.add_argument("what", metavar="WHAT", type=str.lower, help="see below")
     parser.add_argument(
         "--order", type=int, help="the last power of the step (default: 2, and 1 for series in epsilon)"
@@ -81,7 +81,7 @@ def _workbench(options: Namespace) -> Workbench:
     from lamperti.symbolic.theory.process import GENERIC_DRIFT
 
     unknown = {"generic": Workbench(), "generic-drift": Workbench.of(GENERIC_DRIFT)}
-    return unknown.get(str(options.model).lower()) or chosen_model(options).symbolic
+    return unknown.get(str(model_name(options)).lower()) or chosen_model(options).symbolic
 
 
 def _numbered(name: str, formulas: list[Any], first: int = 0) -> Formulas:

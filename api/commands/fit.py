@@ -15,7 +15,7 @@ from lamperti.options import add_method, add_model, add_sampling, add_values, ch
 
 def add_options(parser: ArgumentParser) -> None:
     parser.add_argument("file", help="a CSV or other delimited file, - for standard input, or example:ust10y")
-    add_model(parser, "--model")
+    add_model(parser, positional=False)
     add_method(parser, "auto")
     parser.add_argument(
         "--estimator",

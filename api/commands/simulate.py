@@ -17,7 +17,7 @@ _ROWS = 1 << 16  # numbers that are written at a time
 
 
 def add_options(parser: ArgumentParser) -> None:
-    add_model(parser, "model")
+    add_model(parser)
     add_values(parser, "--params", "the value of each parameter")
     parser.add_argument("--x0", type=number, help="the first value (default: drawn from the stationary law)")
     parser.add_argument("--x1", type=number, help="the last value, for a bridge")

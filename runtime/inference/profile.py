@@ -7,7 +7,7 @@ import numpy as np
 
 from lamperti.runtime.arrays import Floats
 from lamperti.runtime.likelihood import SeriesLikelihood
-from lamperti.runtime.newton import Objective, Space, maximise
+from lamperti.runtime.newton import Objective, Optimum, Space, Stop, maximise
 from lamperti.runtime.total import Total
 
 
@@ -54,15 +54,20 @@ class Profile:
 
     def at(self, value: float) -> Point:
         start, outcomes = self._start(value), dict[bytes, tuple[float, Floats, Floats]]()
-        guide = self._guide(start)[0]
+        lowest, refused = self._guide(start)[0] - self._astray, False
 
         def objective(theta: Floats, floor: float) -> tuple[float, Floats, Floats]:
-            if theta is not start and self._guide(theta)[0] < guide - self._astray:
+            nonlocal refused
+            if self._guide(theta)[0] < lowest:
+                refused = True
                 return -math.inf, theta, theta
             return outcomes.setdefault(theta.tobytes(), self._objective(theta, floor))
 
-        found = self._climb(objective, start)
-        point = self._point(found, *outcomes[found.tobytes()])
+        top = self._climb(objective, start)
+        if refused and top.stop is not Stop.CONVERGED:  # on long steps Euler's likelihood is no guide
+            lowest = -math.inf
+            top = self._climb(objective, top.theta)
+        point = self._point(top.theta, *outcomes[top.theta.tobytes()])
         if math.isfinite(point.value):
             self._points.append(point)
         return point
@@ -93,14 +98,14 @@ class Profile:
         if heights[0] > before - self._expected and np.abs(rates * change)[space.free].max(initial=0) < 0.3:
             return guesses[0]
         heights += [self._guide(guess)[0] for guess in guesses[1:]]
-        found = self._climb(self._guide, guesses[np.argmax(heights)], 100)
+        found = self._climb(self._guide, guesses[np.argmax(heights)], 100).theta
         rivals = [guess for guess, height in zip(guesses[:3], heights, strict=False) if height > before - self._astray]
         values = [self._peak.likelihood.value(start.tolist()) for start in [found, *rivals]] if rivals else [0.0]
         return [found, *rivals][np.argmax(values)]
 
-    def _climb(self, objective: Objective, start: Floats, limit: int = 25) -> Floats:
+    def _climb(self, objective: Objective, start: Floats, limit: int = 25) -> Optimum:
         """Only the height is wanted, so a ridge that has no top will do."""
-        return maximise(objective, start, self._space, exact=False, goal=3e-4, limit=limit).theta
+        return maximise(objective, start, self._space, exact=False, goal=3e-4, limit=limit)
 
     def _guide(self, theta: Floats, floor: float = -math.inf) -> tuple[float, Floats, Floats]:
         return self._peak.euler.derivatives(theta.tolist())
