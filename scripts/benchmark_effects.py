@@ -23,9 +23,9 @@ def best(call: Callable[[Exponential], object], repeats: int) -> float:
     """Each call has a mean interval of its own, so that none reuses the work of another."""
     times = []
     for _ in range(repeats + 1):
-        start = time.process_time()
+        start = time.perf_counter()
         call(Exponential(1 / 12 + 1e-9 * next(CALLS)))
-        times.append(time.process_time() - start)
+        times.append(time.perf_counter() - start)
     return min(times)
 
 
