@@ -37,8 +37,10 @@ def _law_of(scheme: sp.Expr) -> sp.Expr:
     )
 
 
-def _normal_mean(polynomial: sp.Expr) -> sp.Expr:
-    return sp.Add(*(c * sp.factorial2(k - 1) for (k,), c in sp.Poly(polynomial, _Z).terms() if k % 2 == 0))
+def normal_mean(polynomial: sp.Expr, z: sp.Symbol = _Z, variance: sp.Expr = sp.S.One) -> sp.Expr:
+    """Of a polynomial in a centred normal z."""
+    terms = sp.Poly(polynomial, z).terms()
+    return sp.Add(*(c * sp.factorial2(k - 1) * variance ** (k // 2) for (k,), c in terms if k % 2 == 0))
 
 
 def _moment(model: Model, f: sp.Expr) -> sp.Expr:
@@ -132,9 +134,7 @@ ENTRIES = [
         "(14)",
         "mean and variance of Milstein's increment",
         column(T * _M, T * _S**2 + T**2 / 2 * (_S * _SLOPE) ** 2),
-        derived=lambda _: column(
-            _normal_mean(_MILSTEIN - X0), _normal_mean((_MILSTEIN - _normal_mean(_MILSTEIN)) ** 2)
-        ),
+        derived=lambda _: column(normal_mean(_MILSTEIN - X0), normal_mean((_MILSTEIN - normal_mean(_MILSTEIN)) ** 2)),
         example=_FROZEN,
     ),
     Entry(

@@ -8,6 +8,7 @@ import sympy as sp
 from lamperti.symbolic.algebra.ring import Ring
 from lamperti.symbolic.parser import X
 from lamperti.symbolic.register.entry import Entry, Sides, column, notation, spelled, stacked
+from lamperti.symbolic.register.jeong_park.densities import normal_mean
 from lamperti.symbolic.register.jeong_park.setting import BM, Model
 from lamperti.symbolic.step import X0, X1
 from lamperti.symbolic.theory import operators, plain
@@ -141,7 +142,7 @@ def _convolved(times: int) -> sp.Expr:
         sp.Mul(*(sp.expand(_frozen(*leg, k) / _frozen(*leg, 0)) for leg, k in zip(legs, (times, 1), strict=True)))
     )
     variance = BETA**2 * _LAG * (T - _LAG) / T
-    mean = sum(c * sp.factorial2(k - 1) * variance ** (k // 2) for (k,), c in sp.Poly(factor, _W).terms() if k % 2 == 0)
+    mean = normal_mean(factor, _W, variance)
     return ALPHA * _frozen(T, sp.S.Zero, sp.S.Zero, 0) * sp.integrate(sp.cancel(mean), (_LAG, 0, T))
 
 
