@@ -35,16 +35,19 @@ _HOMES = {
     "Model": "model",
     "Study": "study",
     "Test": "inference",
+    "compare": "comparison",
     "load_example": "examples",
+    "load_fit": "saving",
     "read_series": "files",
+    "table": "export",
 }
 
 
 def __getattr__(name: str) -> Any:
     if name == "__version__":
         return import_module("importlib.metadata").version("lamperti")
-    if name == "sampling":
-        return import_module("lamperti.sampling")
+    if name in ("plot", "sampling"):
+        return import_module(f"lamperti.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'lamperti' has no attribute {name!r}")
     return globals().setdefault(name, getattr(import_module(f"lamperti.{_HOMES[name]}"), name))

@@ -44,7 +44,7 @@ def read_design(
         return Design(observed)
     if sampling is None:
         sampling = "fixed" if isinstance(observed.dt, float) else "empirical"
-    gaps = np.broadcast_to(observed.dt, len(observed.values) - 1) if observed.timed else None
+    gaps = observed.steps.durations if observed.timed else None
     law = lp.sampling.as_law(sampling, gaps)
     if name == "fiml" and observed.timed:
         return Design(observed, name, law)
@@ -54,7 +54,7 @@ def read_design(
             'estimator="ioml" or "pfml" (command line: --estimator ioml).'
         )
 
-    mean = means(law, observed.values[:-1])
+    mean = means(law, observed.steps.x0)
     if name == "ioml":
         _check_for_ioml(observed, law)
         timing = f"IOML: the intervals are integrated out, by their law {law}"
@@ -89,7 +89,7 @@ def _check_for_ioml(observed: Observations, law: Law) -> None:
             "intervals and has another law. If the law is that of the gaps between the values present, drop the "
             "missing ones (Series.dropna)."
         )
-    if len(same := np.flatnonzero(poles(law, observed.values[:-1], observed.values[1:]))):
+    if len(same := np.flatnonzero(poles(law, observed.steps.x0, observed.steps.x1))):
         raise DataError(
             f"The value repeats after {observed.label(same[0])}, and under {law} the density of that is infinite. "
             "Choose a law with fewer very short intervals, such as the empirical one."

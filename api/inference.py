@@ -194,15 +194,15 @@ class Inference:
 
     @cached_property
     def _peak(self) -> Peak:
-        compiled, x, dt, theta = self._compiled, self._fit.data.values, self._fit.data.dt, self._theta
+        compiled, steps, theta = self._compiled, self._fit.data.steps, self._theta
         held = {j: theta[j] for j in np.flatnonzero(~self._free).tolist()}
-        space = Search(compiled, x, dt, dict(enumerate(theta.tolist())), held).space
+        space = Search(compiled, steps, dict(enumerate(theta.tolist())), held).space
         if self._fit.not_identified:
-            space = replace(space, free=space.free & ~Identification(compiled, x)(theta, space.free)[0])
-        density = density_for(self._fit.model._spec, self._fit.method, len(x) - 1)
+            space = replace(space, free=space.free & ~Identification(compiled, steps)(theta, space.free)[0])
+        density = density_for(self._fit.model._spec, self._fit.method, steps.count)
         if isinstance(density, Automatic):  # a likelihood ratio needs fewer digits than an estimate and its curvature
-            density = replace(density, tolerance=max(min(_BUDGET / len(x), _LOOSEST), density.tolerance))
-        return Peak(SeriesLikelihood(compiled, density, x, dt), scoring(compiled, x, dt), len(x) - 1, space, theta)
+            density = replace(density, tolerance=max(min(_BUDGET / steps.count, _LOOSEST), density.tolerance))
+        return Peak(SeriesLikelihood(compiled, density, steps), scoring(compiled, steps), steps.count, space, theta)
 
 
 def _normal_tail(statistic: float, side: int) -> float:

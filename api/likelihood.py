@@ -29,12 +29,12 @@ class Likelihood:
         self._compiled = load(spec, DEFAULT)
         self.parameters = self._compiled.parameters
         self.estimator, self.sampling = design.estimator, design.sampling
-        self.n_transitions = len(self._data.values) - 1
+        self.n_transitions = self._data.n_transitions
         if self.estimator == "ioml" and self.sampling is not None:
             density = integrated_density(spec, method, self.sampling, self.n_transitions)
         else:
             density = density_for(spec, method, self.n_transitions)
-        self._series = SeriesLikelihood(self._compiled, density, self._data.values, self._data.dt)
+        self._series = SeriesLikelihood(self._compiled, density, self._data.steps)
 
     def __call__(self, params: Any) -> float:
         return self._series.value(all_values(self.parameters, params))
@@ -74,8 +74,7 @@ class Likelihood:
 
     def estimate(self, start: Mapping[int, float], fixed: Mapping[int, float]) -> Estimate:
         """The maximum, as `Model.fit` needs it. Both arguments map positions of parameters to values."""
-        data, local = self._data, self._method.approximate
-        found = estimate(self._compiled, data.values, data.dt, self._series, start, fixed, local=local)
+        found = estimate(self._compiled, self._data.steps, self._series, start, fixed, local=self._method.approximate)
         return with_robust_covariance(found, self._series) if self.estimator == "pfml" else found
 
     @cached_property

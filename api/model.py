@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from dataclasses import asdict, replace
 from functools import cached_property
-from importlib import import_module
 from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from lamperti import catalogue
+from lamperti.deferred import Deferred
 from lamperti.estimators import law_in_place_of, means, poles, read_design
 from lamperti.likelihood import Likelihood
 from lamperti.loading import generate, load
@@ -21,8 +21,8 @@ from lamperti.observations import Repeated
 from lamperti.parameters import all_values, some_values
 from lamperti.routing import density_for, integrated_density
 from lamperti.runtime import distribution
-from lamperti.runtime.densities import Steps
 from lamperti.runtime.errors import DataError, ModelError
+from lamperti.runtime.steps import Steps
 from lamperti.spec import Interval, Spec, make_spec, read_spec
 from lamperti.steps import read_steps
 
@@ -33,19 +33,6 @@ if TYPE_CHECKING:
     from lamperti.simulation import simulate
     from lamperti.study import study
     from lamperti.symbolic.workbench import Workbench
-
-
-class _Deferred:
-    """A method that is the function of the same name in a module, which is imported on first use."""
-
-    def __init__(self, module: str) -> None:
-        self._module = module
-
-    def __set_name__(self, owner: type, name: str) -> None:
-        self._name = name
-
-    def __get__(self, model: Model | None, owner: type) -> Any:
-        return getattr(import_module(f"lamperti.{self._module}"), self._name).__get__(model, owner)
 
 
 class Model:
@@ -204,7 +191,7 @@ class Model:
         chosen = choose(method, order, **simulation)
         design = read_design(data, dt, times, repeated, estimator, sampling, self.domain)
         given, held = self._within_bounds(start, "start"), self._within_bounds(fixed, "fixed")
-        transitions, free = len(design.data.values) - 1, len(self.parameters) - len(held)
+        transitions, free = design.data.n_transitions, len(self.parameters) - len(held)
         if transitions < free:
             raise DataError(
                 f"{transitions} transitions cannot determine {free} parameters; "
@@ -218,7 +205,8 @@ class Model:
     if TYPE_CHECKING:
         simulate, study, sampling_effects = simulate, study, sampling_effects
     else:
-        simulate, study, sampling_effects = _Deferred("simulation"), _Deferred("study"), _Deferred("effects")
+        simulate, study, sampling_effects = Deferred("simulation"), Deferred("study"), Deferred("effects")
+        rolling = Deferred("rolling")
 
     def asymptotics(self, params: Any) -> Asymptotics:
         """Recurrence, the stationary law, and the estimates' rates and limit laws."""

@@ -3,13 +3,18 @@
 import datetime
 import sys
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lamperti.runtime.arrays import Floats, Integers
 from lamperti.runtime.errors import DataError
+from lamperti.runtime.steps import Steps
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 YEAR = np.timedelta64(31_557_600, "s")  # 365.25 days
 _EQUAL_STEPS = 1e-8  # relative; rounding spreads the gaps of ten million float times by 4e-9
@@ -31,6 +36,25 @@ class Observations:
     labels: Any = field(default=None, repr=False)  # the input's dates or index
     rows: Integers | None = field(default=None, repr=False)  # input positions, unless 0, 1, 2, ...
     timed: bool = True  # whether any times were given; if not, `observe` counts rows instead
+
+    @property
+    def n_transitions(self) -> int:
+        return len(self.values) - 1
+
+    @cached_property
+    def steps(self) -> Steps:
+        return Steps.along(self.values, self.dt)
+
+    def index(self) -> "pd.Index[Any]":
+        """A label for each value: its date, index label or original position."""
+        import pandas as pd
+
+        rows = pd.RangeIndex(len(self.values)) if self.rows is None else pd.Index(self.rows)
+        return rows if self.labels is None else pd.Index(self.labels)[rows.to_numpy()]
+
+    def step_index(self) -> "pd.Index[Any]":
+        """A label for each step, which is that of its end."""
+        return self.index()[1:]
 
     def label(self, i: int) -> str:
         """How the user would find values[i]: its date, index label or original position."""

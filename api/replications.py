@@ -14,6 +14,7 @@ from lamperti.routing import density_for
 from lamperti.runtime.arrays import Floats
 from lamperti.runtime.batch import Maxima, fit_all
 from lamperti.runtime.errors import DataError, ModelError
+from lamperti.runtime.steps import Steps
 from lamperti.simulation import Design
 
 if TYPE_CHECKING:
@@ -78,7 +79,7 @@ class Experiment:
         start = np.array([held.get(j, value) for j, value in enumerate(self.start)])
         low, high = values.min(axis=1), values.max(axis=1)
         usable = (lo < low) & (low < high) & (high < hi) & (self.options.get("estimator", "fiml") == "fiml")
-        series = [(x, dt) if ok else None for x, dt, ok in zip(values, steps, usable, strict=True)]
+        series = [Steps.along(x, dt) if ok else None for x, dt, ok in zip(values, steps, usable, strict=True)]
         simulation = {name: self.options.get(name) for name in ("paths", "substeps", "seed")}
         method = choose(self.options.get("method", "auto"), self.options.get("order"), **simulation)
         return fit_all(model._compiled, density_for(model._spec, method, self.design.n), series, start, held)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from lamperti.deferred import Deferred
 from lamperti.inference import FOR_MEANS, FOR_TESTS, Inference, Law, Test
 from lamperti.likelihood import Likelihood
 from lamperti.methods import Method
@@ -25,6 +26,7 @@ from lamperti.summary import Summary, summarise
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
+    from lamperti.export import to_dict
     from lamperti.model import Model
     from lamperti.study import Study
 
@@ -184,20 +186,11 @@ class Fit:
     def summary(self) -> Summary:
         return summarise(self)
 
-    def to_dict(self) -> dict[str, Any]:
-        """Plain values, ready for JSON; a missing standard error is None."""
-        facts = ("loglik", "aic", "bic", "n_transitions", "n_dropped", "n_rerouted", "converged", "message")
-        return {
-            "model": {"name": self.model.name, "drift": self.model.drift, "diffusion": self.model.diffusion},
-            "method": str(self.method),
-            "estimator": self.estimator,
-            "time": self.data.timing,
-            "params": self.params.to_dict(),
-            "std_err": {name: None if math.isnan(error) else error for name, error in self.std_err.items()},
-            "loglik_error": self.loglik_error if math.isfinite(self.loglik_error) else None,
-            **{fact: getattr(self, fact) for fact in facts},
-            **{fact: list(getattr(self, fact)) for fact in ("fixed", "at_bound", "not_identified")},
-        }
+    if TYPE_CHECKING:
+        to_dict = to_dict
+    else:
+        to_dict, to_frame, to_latex, _repr_html_ = (Deferred("export") for _ in range(4))
+        save = Deferred("saving")
 
     @property
     def _full_information(self) -> bool:

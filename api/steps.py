@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from lamperti.runtime.arrays import Floats
-from lamperti.runtime.densities import Steps
 from lamperti.runtime.errors import DataError
+from lamperti.runtime.steps import Steps
 from lamperti.spec import Interval
 
 

@@ -14,6 +14,7 @@ import numpy as np
 from lamperti.runtime.arrays import Floats
 from lamperti.runtime.compiled import Compiled
 from lamperti.runtime.graph import PARAMETER, STEP, Value, evaluate, ordered
+from lamperti.runtime.steps import Steps
 
 _POLYNOMIAL = ("add", "subtract", "multiply", "negative")
 
@@ -22,9 +23,10 @@ class Balance:
     """A size is written as a form: its log is form[:-1] @ log|theta| + form[-1]."""
 
     @np.errstate(all="ignore")
-    def __init__(self, compiled: Compiled, x: Floats, dt: float | Floats) -> None:
-        self.volatility = float(np.mean(np.abs(np.diff(x)) / np.sqrt(dt))) * math.sqrt(math.pi / 2)
-        x, volatility = x[:: max(1, len(x) // 500)], self.volatility if 0 < self.volatility < math.inf else 1.0
+    def __init__(self, compiled: Compiled, steps: Steps) -> None:
+        self.volatility = float(np.mean(np.abs(steps.x1 - steps.x0) / np.sqrt(steps.dt))) * math.sqrt(math.pi / 2)
+        x = np.append(steps.x0[:: max(1, steps.count // 500)], steps.x1[-1])
+        volatility = self.volatility if 0 < self.volatility < math.inf else 1.0
         self._parameters = compiled.inputs.parameters
         self._roots = compiled.coefficients(compiled.inputs)
         self._values = ordered(self._roots)

@@ -12,15 +12,14 @@ import numpy as np
 
 from lamperti.runtime.arrays import Flags, Floats
 from lamperti.runtime.compiled import Compiled
-from lamperti.runtime.densities import Automatic, Density, Formula, Series, Steps
+from lamperti.runtime.densities import Automatic, Density, Formula, Series
 from lamperti.runtime.evaluation import unpack
 from lamperti.runtime.inference.blocks import responses
 from lamperti.runtime.longrun.formulas import formulas_of
 from lamperti.runtime.newton import Space
 from lamperti.runtime.start import Search, scoring
+from lamperti.runtime.steps import Steps
 from lamperti.runtime.total import Total
-
-Record = tuple[Floats, float | Floats]  # values and steps
 
 
 @dataclass(frozen=True)
@@ -39,7 +38,7 @@ class Maxima:
 
 
 def fit_all(
-    compiled: Compiled, density: Density, series: Sequence[Record | None], start: Floats, fixed: Mapping[int, float]
+    compiled: Compiled, density: Density, series: Sequence[Steps | None], start: Floats, fixed: Mapping[int, float]
 ) -> tuple[Maxima, Maxima]:
     """The maxima of Euler's likelihood, and those of the density's.
 
@@ -49,21 +48,21 @@ def fit_all(
     formula = density.series if isinstance(density, Automatic) else density
     if (first := next(filter(None, series), None)) is None:
         return (Maxima.none(len(series), start),) * 2
-    space = Search(compiled, *first, dict(enumerate(start.tolist())), fixed).space
+    space = Search(compiled, first, dict(enumerate(start.tolist())), fixed).space
     in_diffusion = np.array([not slope.equals(0) for slope in responses(formulas_of(compiled))[1]], dtype=bool)
-    rough = _climb([scoring(compiled, *one) if one else None for one in series], start, space, 1e-2, 15, in_diffusion)
+    rough = _climb([scoring(compiled, one) if one else None for one in series], start, space, 1e-2, 15, in_diffusion)
     if not isinstance(formula, Formula):
         return rough, Maxima.none(len(series), start)
 
-    program = formula.program(equal_steps=np.ndim(first[1]) == 0)
+    program = formula.program(equal_steps=first.equal)
     totals = [
-        Total(program, *one, compiled.coordinate) if one and found else None
+        Total(program, one, compiled.coordinate) if one and found else None
         for one, found in zip(series, rough.found, strict=True)
     ]
     fine = _climb(totals, rough.theta, space, 1e-7, 6)
     for i, one in enumerate(series):
         if isinstance(density, Automatic) and isinstance(formula, Series) and one and fine.found[i]:
-            errors = formula.errors(fine.theta[i].tolist(), Steps(one[0][:-1], one[0][1:], one[1]))
+            errors = formula.errors(fine.theta[i].tolist(), one)
             fine.found[i] = errors.mean() <= density.tolerance
     return rough, fine
 

@@ -13,30 +13,10 @@ from lamperti.runtime.evaluation import each_step
 from lamperti.runtime.graph import Number
 from lamperti.runtime.green.solver import Solution
 from lamperti.runtime.program import Inputs, Program, Table
+from lamperti.runtime.steps import Steps
 
 WORTH_DERIVING = 200  # steps from which a higher order saves more time than it takes to derive
 _TRUSTED = 1e-5  # a numerical solution with a larger error is compared with the higher order
-
-
-@dataclass(frozen=True)
-class Steps:
-    x0: Floats
-    x1: Floats
-    dt: float | Floats
-
-    @property
-    def equal(self) -> bool:
-        return not isinstance(self.dt, np.ndarray)
-
-    @property
-    def durations(self) -> Floats:
-        return np.broadcast_to(self.dt, self.x0.shape)
-
-    def take(self, which: np.ndarray) -> "Steps":
-        return Steps(self.x0[which], self.x1[which], self.dt[which] if isinstance(self.dt, np.ndarray) else self.dt)
-
-    def run(self, program: Program, theta: Sequence[float], order: int = 0) -> Floats:
-        return each_step(program, order, theta, self.x0, self.x1, self.dt)
 
 
 Stencil = Callable[[], tuple[Floats, Flags]]  # moves of the free parameters, and which those are

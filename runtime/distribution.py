@@ -7,11 +7,12 @@ import numpy as np
 
 from lamperti.runtime.arrays import Floats
 from lamperti.runtime.compiled import Compiled
-from lamperti.runtime.densities import Automatic, Density, Numerical, Steps
+from lamperti.runtime.densities import Automatic, Density, Numerical
 from lamperti.runtime.errors import ModelError
 from lamperti.runtime.evaluation import tabulate
 from lamperti.runtime.green import magnus
 from lamperti.runtime.green.solver import tails
+from lamperti.runtime.steps import Steps
 
 _OUT_OF_REACH = (
     "the distribution cannot be computed here: the model is not defined all the way from x0 to x1, or the drift "

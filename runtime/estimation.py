@@ -15,6 +15,7 @@ from lamperti.runtime.likelihood import SeriesLikelihood
 from lamperti.runtime.newton import Optimum, Space, Stop
 from lamperti.runtime.sandwich import sandwich
 from lamperti.runtime.start import Search
+from lamperti.runtime.steps import Steps
 
 
 @dataclass(frozen=True)
@@ -26,8 +27,7 @@ class Estimate:
 
 def estimate(
     compiled: Compiled,
-    x: Floats,
-    dt: float | Floats,
+    steps: Steps,
     likelihood: SeriesLikelihood,
     given: Mapping[int, float],
     fixed: Mapping[int, float],
@@ -39,7 +39,7 @@ def estimate(
     An approximate likelihood may rise without end where it is not valid. For one of those, `local` lets any
     maximum win over a search that ran away.
     """
-    search, identify = Search(compiled, x, dt, given, fixed), Identification(compiled, x)
+    search, identify = Search(compiled, steps, given, fixed), Identification(compiled, steps)
     known = {**given, **fixed}
     complete = []
     if len(known) == len(compiled.parameters):
@@ -52,7 +52,7 @@ def estimate(
             # Euler's likelihood has spikes where sigma nearly vanishes at one value; the true one is far lower there.
             values = [likelihood.value(start.tolist()) for start in starts]
             highest = max([highest, *values])
-            starts = [start for start, value in zip(starts, values, strict=True) if value >= highest - len(x)]
+            starts = [start for start, value in zip(starts, values, strict=True) if value >= highest - steps.count]
         for start in starts:
             found = _from_start(start, likelihood, search.space, identify)
             if found.optimum.stop is not Stop.UNDEFINED and (

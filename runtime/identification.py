@@ -10,16 +10,17 @@ from lamperti.runtime.arrays import Flags, Floats
 from lamperti.runtime.compiled import Compiled
 from lamperti.runtime.derivatives import gradient
 from lamperti.runtime.graph import evaluate
+from lamperti.runtime.steps import Steps
 
 _DEPENDENT = 1e-10  # the part of a response, scaled to length 1, that earlier ones do not explain
 
 
 class Identification:
-    def __init__(self, compiled: Compiled, x: Floats) -> None:
+    def __init__(self, compiled: Compiled, steps: Steps) -> None:
         self._inputs = compiled.inputs
         mu, sigma = compiled.coefficients(self._inputs)
         self._slopes = [[slope / sigma for slope in gradient(f, self._inputs.parameters)] for f in (mu, sigma)]
-        self._x = np.concatenate([x[:: max(1, len(x) // 100)], np.linspace(x.min(), x.max(), 50)])
+        self._x = np.concatenate([steps.x0[:: max(1, steps.count // 100)], np.linspace(*steps.extent, 50)])
 
     def __call__(self, theta: Floats, free: Flags) -> tuple[Flags, Flags]:
         """Parameters that can be held without loss, and all those that are not identified."""

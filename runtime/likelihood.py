@@ -10,12 +10,13 @@ import numpy as np
 from lamperti.runtime.arrays import Flags, Floats, Integers
 from lamperti.runtime.balance import Balance
 from lamperti.runtime.compiled import Compiled
-from lamperti.runtime.densities import Automatic, Density, Stencil, Steps
+from lamperti.runtime.densities import Automatic, Density, Stencil
 from lamperti.runtime.differences import stencil
 from lamperti.runtime.evaluation import unpack
 from lamperti.runtime.newton import Optimum, Space, Stop, maximise
 from lamperti.runtime.program import output_count
-from lamperti.runtime.start import Scoring
+from lamperti.runtime.start import scoring
+from lamperti.runtime.steps import Steps
 from lamperti.runtime.sums import summation
 from lamperti.runtime.total import Total, finite_or_undefined
 
@@ -29,11 +30,10 @@ class Accuracy:
 
 
 class SeriesLikelihood:
-    def __init__(self, compiled: Compiled, density: Density, x: Floats, dt: float | Floats) -> None:
-        self._compiled, self._density, self._x = compiled, density, x
-        self._steps = Steps(x[:-1], x[1:], dt)
+    def __init__(self, compiled: Compiled, density: Density, steps: Steps) -> None:
+        self._compiled, self._density, self._steps = compiled, density, steps
         self._all = np.ones(len(compiled.parameters), dtype=bool)
-        self._sum = summation(density, self._steps, x)
+        self._sum = summation(density, steps)
 
     def value(self, theta: Sequence[float]) -> float:
         skipped = self._sum.skipped(theta)
@@ -72,7 +72,7 @@ class SeriesLikelihood:
     def climb(self, start: Floats, space: Space) -> Optimum:
         numerical = isinstance(self._density, Automatic) and self._density.numerical
         by_differences = not self._sum.smooth or (numerical and len(self.rerouted(start.tolist())) > 0)
-        pilot, accepted = self._steps.take(np.linspace(0, len(self._x) - 2, _PILOT).astype(int)), start
+        pilot, accepted = self._steps.take(np.linspace(0, self._steps.count - 1, _PILOT).astype(int)), start
 
         def objective(theta: Floats, floor: float) -> tuple[float, Floats, Floats]:
             nonlocal accepted
@@ -106,9 +106,8 @@ class SeriesLikelihood:
 
     @cached_property
     def _typical(self) -> Floats:
-        return Balance(self._compiled, self._x, self._steps.dt).typical
+        return Balance(self._compiled, self._steps).typical
 
     @cached_property
     def _scoring(self) -> Total:
-        program = self._compiled.program(Scoring, equal_steps=self._steps.equal)
-        return Total(program, self._x, self._steps.dt, self._compiled.coordinate)
+        return scoring(self._compiled, self._steps)

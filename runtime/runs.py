@@ -11,6 +11,7 @@ import numpy as np
 
 from lamperti.runtime.arrays import Floats, Integers
 from lamperti.runtime.loops import PACK
+from lamperti.runtime.steps import Steps
 
 MAX_RUN = 4096  # steps; runs are also the units that threads share and that sums are made of
 _INDEX_BITS = 17
@@ -24,9 +25,9 @@ class Runs:
     probes: Floats  # x0, x1 and dt, each with a pack of probes for every run
 
 
-def arrange(x: Floats, z: Floats, dt: float | Floats) -> Runs:
-    """Runs for at most BLOCK steps between the values x, whose straightened coordinates are z."""
-    length, low = np.abs(np.diff(z)), np.minimum(z[:-1], z[1:])
+def arrange(steps: Steps, z0: Floats, z1: Floats) -> Runs:
+    """Runs for at most BLOCK steps, whose ends have the straightened coordinates z0 and z1."""
+    length, low, dt = np.abs(z1 - z0), np.minimum(z0, z1), steps.dt
     short = 2 * length.mean() or 1.0  # one class for all steps up to this long; then a class per factor sqrt(2)
     size = np.ceil(2 * np.log2(np.maximum(length / short, 1.0), dtype=np.float32))
     place = np.minimum((low - low.min()) * (2 / short) * np.exp2(-0.5 * size), 2**24 - 1)
@@ -40,7 +41,7 @@ def arrange(x: Floats, z: Floats, dt: float | Floats) -> Runs:
     np.not_equal(key[1:], key[:-1], out=opens[1:])
     opens[:: MAX_RUN // PACK] = True
     cells = np.flatnonzero(opens)
-    x0, x1 = x[order], x[1:][order]
+    x0, x1 = steps.x0[order], steps.x1[order]
     probes = np.empty((3, len(cells) + -len(cells) % PACK))
     probes[0, : len(cells)] = np.minimum.reduceat(np.minimum(x0, x1), cells)
     probes[1, : len(cells)] = np.maximum.reduceat(np.maximum(x0, x1), cells)

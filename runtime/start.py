@@ -14,6 +14,7 @@ from lamperti.runtime.graph import Value
 from lamperti.runtime.longrun.formulas import Process, formulas_of
 from lamperti.runtime.newton import Optimum, Space, Stop, maximise
 from lamperti.runtime.program import Inputs, Program
+from lamperti.runtime.steps import Steps
 from lamperti.runtime.total import Total
 
 _SEARCH_STEPS = 50_000  # guesses are compared on at most this many steps
@@ -40,34 +41,33 @@ class Scoring(Program):
         return [*super().outputs(1), *(-entry for entry in information)]
 
 
-def scoring(compiled: Compiled, x: Floats, dt: float | Floats) -> Total:
-    return Total(compiled.program(Scoring, equal_steps=not isinstance(dt, np.ndarray)), x, dt, compiled.coordinate)
+def scoring(compiled: Compiled, steps: Steps) -> Total:
+    return Total(compiled.program(Scoring, equal_steps=steps.equal), steps, compiled.coordinate)
 
 
 class Search:
     """The search for one series. `given` values are where it starts; `fixed` ones never move."""
 
     def __init__(
-        self, compiled: Compiled, x: Floats, dt: float | Floats, given: Mapping[int, float], fixed: Mapping[int, float]
+        self, compiled: Compiled, steps: Steps, given: Mapping[int, float], fixed: Mapping[int, float]
     ) -> None:
         self._compiled, self._known, self._fixed = compiled, {**given, **fixed}, fixed
         self._free = np.array([j not in fixed for j in range(len(compiled.parameters))], dtype=bool)
-        self._balance, self._steps = Balance(compiled, x, dt), len(x) - 1
-        self._states, self._mean_step = x[:: len(x) // 100 + 1], float(np.mean(dt))
+        self._balance, self._steps = Balance(compiled, steps), steps.count
+        self._states, self._mean_step = steps.x0[:: steps.count // 100 + 1], float(np.mean(steps.dt))
         volatility = self._balance.volatility
         if volatility == 0:
-            raise DataError(f"all {len(x)} values are equal, so the likelihood has no maximum; check the series")
-        if not (1e-150 < volatility < 1e150 and np.abs(x).max() < 1e150):
+            raise DataError("all values are equal, so the likelihood has no maximum; check the series")
+        if not (1e-150 < volatility < 1e150 and max(map(abs, steps.extent)) < 1e150):
             raise DataError("the squares of these values are beyond double precision; rescale the data or the time")
         central = self._balance.guess(self._known) if self._known else self._balance.typical
         rescalable = np.isin(compiled.lower, (0, -np.inf)) & np.isin(compiled.upper, (0, np.inf)) & self._free
         coupling = self._balance.coupling(central) * rescalable[:, None]
         self.space = Space(compiled.lower, compiled.upper, self._free, self._balance.typical, coupling)
 
-        self._whole = self._part = scoring(compiled, x, dt)
-        if len(x) > _SEARCH_STEPS and self._effort() > 1:
-            head = dt[:_SEARCH_STEPS] if isinstance(dt, np.ndarray) else dt
-            self._part = scoring(compiled, x[: _SEARCH_STEPS + 1], head)
+        self._whole = self._part = scoring(compiled, steps)
+        if steps.count > _SEARCH_STEPS and self._effort() > 1:
+            self._part = scoring(compiled, steps.take(slice(_SEARCH_STEPS)))
 
     def tamed(self, start: Floats) -> Floats:
         """A complete start as it stands, unless Euler's likelihood is the better guide to the maximum near it.

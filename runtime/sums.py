@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from lamperti.runtime.arrays import Flags, Floats, Integers
-from lamperti.runtime.densities import Automatic, Density, Evaluation, Formula, Series, Steps
+from lamperti.runtime.densities import Automatic, Density, Evaluation, Formula, Series
 from lamperti.runtime.integrated.exponential import Gathered, Waited
+from lamperti.runtime.steps import Steps
 from lamperti.runtime.total import Total
 
 _NONE = np.empty(0, dtype=np.int64)
@@ -42,9 +43,9 @@ class Stepwise:
 class Fused(Stepwise):
     smooth = True
 
-    def __init__(self, formula: Formula, steps: Steps, x: Floats) -> None:
+    def __init__(self, formula: Formula, steps: Steps) -> None:
         super().__init__(formula, steps)
-        self._total = Total(formula.program(equal_steps=steps.equal), x, steps.dt, formula.compiled.coordinate)
+        self._total = Total(formula.program(equal_steps=steps.equal), steps, formula.compiled.coordinate)
 
     def kernel(self, skipped: Integers) -> Total | None:
         return self._total
@@ -59,8 +60,8 @@ class Fused(Stepwise):
 class Routed(Fused):
     """Each call settles afresh which steps the series may take, so the value depends on the parameters alone."""
 
-    def __init__(self, series: Series, exact: Density, tolerance: float, steps: Steps, x: Floats) -> None:
-        super().__init__(series, steps, x)
+    def __init__(self, series: Series, exact: Density, tolerance: float, steps: Steps) -> None:
+        super().__init__(series, steps)
         self._series, self._exact, self._tolerance = series, exact, tolerance
         self._margins = self._total.on_probes(series.margin(equal_steps=steps.equal))
 
@@ -93,9 +94,9 @@ class Routed(Fused):
 class AllOrNothing(Routed):
     """For an exact density that costs the same for all steps as for one."""
 
-    def __init__(self, series: Series, exact: Density, tolerance: float, steps: Steps, x: Floats) -> None:
-        super().__init__(series, exact, tolerance, steps, x)
-        self._gathered, self._all = Gathered(series.compiled, x, float(steps.dt)), np.arange(len(x) - 1)
+    def __init__(self, series: Series, exact: Density, tolerance: float, steps: Steps) -> None:
+        super().__init__(series, exact, tolerance, steps)
+        self._gathered, self._all = Gathered(series.compiled, steps), np.arange(steps.count)
 
     def kernel(self, skipped: Integers) -> Total | None:
         return None if len(skipped) else self._total
@@ -110,11 +111,11 @@ class AllOrNothing(Routed):
         return self._all if fails else _NONE
 
 
-def summation(density: Density, steps: Steps, x: Floats) -> Stepwise:
+def summation(density: Density, steps: Steps) -> Stepwise:
     """The fastest way that the density allows."""
     if isinstance(density, Formula):
-        return Fused(density, steps, x)
+        return Fused(density, steps)
     if isinstance(density, Automatic) and isinstance(density.series, Series):
         kind = AllOrNothing if isinstance(density.exact, Waited) and steps.equal else Routed
-        return kind(density.series, density.exact, density.tolerance, steps, x)
+        return kind(density.series, density.exact, density.tolerance, steps)
     return Stepwise(density, steps)

@@ -11,6 +11,7 @@ from lamperti.runtime.graph import evaluate
 from lamperti.runtime.loops import PACK
 from lamperti.runtime.program import Program
 from lamperti.runtime.runs import BLOCK, MAX_RUN, arrange
+from lamperti.runtime.steps import Steps
 from lamperti.runtime.threads import run_parts, thread_count
 
 
@@ -20,15 +21,15 @@ class Total:
     The steps are kept in the order of their runs; a position is a place in that order.
     """
 
-    def __init__(self, program: Program, x: Floats, dt: float | Floats, coordinate: Callable[[Floats], Floats]) -> None:
-        self._program, self._count = program, len(x) - 1
-        self._dt = 0.0 if isinstance(dt, np.ndarray) else dt
+    def __init__(self, program: Program, steps: Steps, coordinate: Callable[[Floats], Floats]) -> None:
+        self._program, self._count = program, steps.count
+        self._dt = 0.0 if isinstance(steps.dt, np.ndarray) else steps.dt
         self._pack = packer(len(program.inputs.parameters))
         # A probe is longer than the steps it covers only when they are many; then it can be held to less.
         self._tolerance = TOLERANCE * min(max(self._count / 100_000, 0.01), 1.0)
         columns = np.empty((len(program.stored), self._count + PACK))
         self._order = np.empty(self._count if program.integrates else 0, dtype=np.int32)
-        blocks = [self._prepare(columns, first, x, dt, coordinate) for first in range(0, self._count, BLOCK)]
+        blocks = [self._prepare(columns, first, steps, coordinate) for first in range(0, self._count, BLOCK)]
         columns[:, self._count :] = columns[:, self._count - 1, None]
         self._cells = np.concatenate([*(cells for cells, _ in blocks), [self._count]])
         self._edges = self._cells[::PACK].copy()
@@ -42,18 +43,17 @@ class Total:
         )
 
     def _prepare(
-        self, columns: Floats, first: int, x: Floats, dt: float | Floats, coordinate: Callable[[Floats], Floats]
+        self, columns: Floats, first: int, steps: Steps, coordinate: Callable[[Floats], Floats]
     ) -> tuple[Integers, Floats]:
         """Fill the columns for one block of steps; return the starts of its cells, and their probes."""
-        x = x[first : first + BLOCK + 1]
-        dt = dt[first : first + BLOCK] if isinstance(dt, np.ndarray) else dt
+        steps = steps.take(slice(first, first + BLOCK))
         order: Integers | slice = slice(None)
-        cells, probes = np.arange(0, len(x) - 1, MAX_RUN).repeat(PACK), np.zeros((3, 1))
+        cells, probes = np.arange(0, steps.count, MAX_RUN).repeat(PACK), np.zeros((3, 1))
         if self._program.integrates:
-            runs = arrange(x, coordinate(x), dt)
+            runs = arrange(steps, coordinate(steps.x0), coordinate(steps.x1))
             order, cells, probes = runs.order, runs.cells, runs.probes
             self._order[first : first + BLOCK] = runs.order
-        data = [a[order] for a in (x[:-1], x[1:], dt) if isinstance(a, np.ndarray)]
+        data = [a[order] for a in (steps.x0, steps.x1, steps.dt) if isinstance(a, np.ndarray)]
         stored = evaluate(self._program.stored, dict(zip(self._program.columns, data, strict=True)))
         for column, values in zip(columns, stored, strict=True):
             column[first : first + len(values)] = values

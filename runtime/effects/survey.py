@@ -10,7 +10,7 @@ from itertools import pairwise
 import numpy as np
 
 from lamperti.runtime.arrays import Floats
-from lamperti.runtime.densities import Series, Steps
+from lamperti.runtime.densities import Series
 from lamperti.runtime.derivatives import gradient
 from lamperti.runtime.effects.design import Design
 from lamperti.runtime.effects.mesh import Mesh, element_of, points_at
@@ -19,6 +19,7 @@ from lamperti.runtime.longrun import panels
 from lamperti.runtime.longrun.formulas import Process
 from lamperti.runtime.longrun.support import find_support
 from lamperti.runtime.stationary import StationaryLaw
+from lamperti.runtime.steps import Steps
 
 MAX_UNKNOWNS, _MAX_JUMPS = 1500, 10
 _BESIDE = np.array([-3, -0.3, -0.01, 0, 0.01, 0.3, 3])  # a jump in the mean interval, in spreads of a step

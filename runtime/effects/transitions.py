@@ -7,10 +7,11 @@ from functools import cached_property
 import numpy as np
 
 from lamperti.runtime.arrays import Floats, Integers
-from lamperti.runtime.densities import Series, Steps
+from lamperti.runtime.densities import Series
 from lamperti.runtime.effects.design import Design
 from lamperti.runtime.effects.pairs import Pairs
 from lamperti.runtime.effects.spectrum import Spectrum
+from lamperti.runtime.steps import Steps
 
 DECAYED = 36.0  # a rate times a duration, past which a mode is gone
 _ROUNDING = 3e-14  # in a sum over the orthonormal modes

@@ -9,9 +9,10 @@ from numpy.polynomial import chebyshev
 
 from lamperti.runtime.arrays import Floats
 from lamperti.runtime.compiled import Compiled
-from lamperti.runtime.densities import Density, Evaluation, Steps, in_range
+from lamperti.runtime.densities import Density, Evaluation, in_range
 from lamperti.runtime.green.line import distinct_ends
 from lamperti.runtime.green.resolvent import ERROR, Resolvent
+from lamperti.runtime.steps import Steps
 
 _PANELS, _POINTS = 16, 10
 _NODES = chebyshev.chebpts1(_POINTS)
@@ -50,8 +51,8 @@ class Gathered:
     some Chebyshev points, with weights that depend on the data alone.
     """
 
-    def __init__(self, compiled: Compiled, x: Floats, mean: float) -> None:
-        self._compiled, self._x, self._mean = compiled, x, mean
+    def __init__(self, compiled: Compiled, steps: Steps) -> None:
+        self._compiled, self._steps, self._mean = compiled, steps, float(steps.dt)
 
     def evaluate(self, theta: Sequence[float], tolerance: float) -> Evaluation | None:
         """The total, as if it were one step; None if it cannot be had within the tolerance for each."""
@@ -77,7 +78,7 @@ class Gathered:
     @cached_property
     def _summary(self) -> tuple[Floats, Floats, Floats, Floats]:
         """The panels' edges, their points, the points' weights in each of the three rows, and the steps in each."""
-        z = self._compiled.coordinate(self._x)
+        z = self._compiled.coordinate(np.concatenate([self._steps.x0, self._steps.x1]))
         even, typical = np.linspace(z.min(), z.max(), _PANELS + 1), z[:: max(len(z) // 1000, 1)]
         edges = np.unique(np.concatenate([even, np.quantile(typical, np.arange(1, _PANELS) / _PANELS)]))
         if len(edges) == 1:
@@ -85,8 +86,8 @@ class Gathered:
         middles, radii = (edges[1:] + edges[:-1]) / 2, np.diff(edges) / 2
         panel = np.minimum(np.searchsorted(edges, z, side="right") - 1, len(radii) - 1)
         # How often each value counts in each row: as the start of a step, and against that as the end of one.
-        up = (z[1:] >= z[:-1]).astype(float)
-        times = [np.diff(up, prepend=0, append=0), np.diff(1 - up, prepend=0, append=0), np.append(0, np.ones(len(up)))]
+        up = (self._steps.x1 >= self._steps.x0).astype(float)
+        times = [np.append(up, -up), np.append(1 - up, up - 1), np.repeat([0.0, 1.0], len(up))]
         t, moments = (z - middles[panel]) / radii[panel], np.empty((3, len(radii), _POINTS))
         previous, polynomial = t, np.ones(len(z))
         for k in range(_POINTS):

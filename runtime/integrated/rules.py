@@ -13,9 +13,9 @@ from functools import cached_property
 import numpy as np
 
 from lamperti.runtime.arrays import Floats, Integers
-from lamperti.runtime.densities import Steps
 from lamperti.runtime.integrated.terms import TAILS
 from lamperti.runtime.intervals import Atoms
+from lamperti.runtime.steps import Steps
 
 _TOLERANCE = 1e-10
 _COUNTS = (1, 2, 4, 6, 9, 12, 15, 18, 21, 24, 28)

@@ -11,12 +11,13 @@ import numpy as np
 
 from lamperti.runtime.arrays import Flags, Floats, Integers
 from lamperti.runtime.compiled import Compiled
-from lamperti.runtime.densities import Automatic, Evaluation, Series, Steps, in_range
+from lamperti.runtime.densities import Automatic, Evaluation, Series, in_range
 from lamperti.runtime.green.solver import Solution
 from lamperti.runtime.green.window import ALIAS, RATIO, Window
 from lamperti.runtime.integrated.rules import Rule, Rules
 from lamperti.runtime.integrated.series import MixedSeries
 from lamperti.runtime.integrated.terms import tabulate_terms
+from lamperti.runtime.steps import Steps
 
 _BATCH = 4096  # neighbouring steps that share their windows
 _WORTH_A_WINDOW = 150  # pairs of a step and a node

@@ -11,10 +11,11 @@ from functools import cache
 import numpy as np
 
 from lamperti.runtime.arrays import Floats
-from lamperti.runtime.densities import Density, Steps
+from lamperti.runtime.densities import Density
 from lamperti.runtime.errors import ModelError
 from lamperti.runtime.longrun.formulas import Process
 from lamperti.runtime.paths.ends import End
+from lamperti.runtime.steps import Steps
 
 _NODES, _MOST_NODES, _UPSAMPLING = 17, 513, 8
 _DEPTH = 15.0  # nats below the peak, at which a window may end
