@@ -11,6 +11,7 @@ import llvmlite
 import llvmlite.binding as llvm
 
 from lamperti.runtime.cache import cached, source_digest
+from lamperti.runtime.threads import compiling
 
 _HUGE = 3_000_000  # characters of assembly, beyond which careful register allocation takes quadratic time
 
@@ -19,14 +20,16 @@ class Kernel:
     """The function named "kernel" of a module. Calling it releases the GIL."""
 
     def __init__(self, key: object, build: Callable[[], object], *argument_types: type) -> None:
-        key = (key, _processor(), llvmlite.__version__, source_digest(Path(__file__).parent))
-        code = cached(key, ".o", lambda: _compile(str(build())))
+        with compiling:
+            key = (key, _processor(), llvmlite.__version__, source_digest(Path(__file__).parent))
+            code = cached(key, ".o", lambda: _compile(str(build())))
+            engine = llvm.create_mcjit_compiler(llvm.parse_assembly("", llvm.create_context()), _target())
+            engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+            engine.finalize_object()
+            self.address: int = engine.get_function_address("kernel")
         self.name = "lamperti_" + hashlib.sha256(code).hexdigest()[:32]
-        self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly("", llvm.create_context()), _target())
-        self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))
-        self._engine.finalize_object()
-        self.address: int = self._engine.get_function_address("kernel")
         self.call = ctypes.CFUNCTYPE(ctypes.c_int64, *argument_types)(self.address)
+        vars(self.call)["engine"] = engine  # which owns the machine code; callers may hold `call` alone
 
 
 @cache
@@ -35,7 +38,8 @@ def _processor() -> tuple[str, str, str]:
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     if name := os.environ.get("LAMPERTI_CPU"):
-        return llvm.get_process_triple(), name, ""
+        triple = llvm.get_process_triple()  # LLVM warns of an unknown name, but aborts without these features
+        return triple, name, "+64bit,+sse2" if triple.startswith("x86_64") else ""
     return llvm.get_process_triple(), llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
 
 
