@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -62,7 +62,7 @@ def read_design(
         mean = float(np.mean(mean))
         timing = f"dt = {mean:.6g}" if name == "fiml" else f"PFML: each interval is taken as {mean:.6g}, from {law}"
     steps = mean if observed.timed else mean * observed.dt  # without times, dt counts the rows that a step spans
-    return Design(replace(observed, dt=steps, timing=timing), name, law)
+    return Design(observed.retimed(steps, f"{timing}; {observed.timing}"), name, law)
 
 
 def law_in_place_of(dt: Any) -> Law | None:
@@ -84,13 +84,15 @@ def poles(law: Law, x0: Floats, x1: Floats) -> Flags:
 
 def _check_for_ioml(observed: Observations, law: Law) -> None:
     if not observed.timed and np.max(observed.dt) > 1 and not isinstance(law, lp.sampling.Fixed):
+        before = observed.label(observed.start_of(int(np.argmax(observed.dt))))
         raise DataError(
-            f"A value is missing after {observed.label(int(np.argmax(observed.dt)))}, so that step spans several "
+            f"A value is missing after {before}, so that step spans several "
             "intervals and has another law. If the law is that of the gaps between the values present, drop the "
             "missing ones (Series.dropna)."
         )
     if len(same := np.flatnonzero(poles(law, observed.steps.x0, observed.steps.x1))):
+        before = observed.label(observed.start_of(same[0]))
         raise DataError(
-            f"The value repeats after {observed.label(same[0])}, and under {law} the density of that is infinite. "
+            f"The value repeats after {before}, and under {law} the density of that is infinite. "
             "Choose a law with fewer very short intervals, such as the empirical one."
         )

@@ -20,7 +20,7 @@ from lamperti.runtime.identification import Identification
 from lamperti.runtime.inference.bias import curved, mean_error
 from lamperti.runtime.inference.blocks import Blocks, representative
 from lamperti.runtime.inference.intervals import Critical, interval_end
-from lamperti.runtime.inference.primary import FOR_ERRORS, FOR_RATIOS, Sample, primary_draws
+from lamperti.runtime.inference.primary import FOR_ERRORS, FOR_RATIOS, Sample, Stretch, primary_draws
 from lamperti.runtime.inference.profile import Peak, Profile
 from lamperti.runtime.likelihood import SeriesLikelihood
 from lamperti.runtime.longrun.formulas import Process
@@ -77,7 +77,8 @@ class Inference:
     def __init__(self, fit: Fit) -> None:
         self._fit, self._compiled, self._theta, data = fit, fit.model._compiled, fit._theta, fit.data
         self._names, steps = fit.model.parameters, fit.n_transitions
-        self._sample = Sample(data.values[:1], float(np.mean(data.dt)) * steps, steps, representative(data.values))
+        paths = [Stretch(p.values[:1], float(np.mean(p.dt)) * p.n_transitions, p.n_transitions) for p in data.parts]
+        self._sample = Sample(paths, representative(data.values))
         self.regular = np.array([name not in fit.fixed + fit.not_identified for name in self._names], dtype=bool)
         self._free = np.array([name not in fit.fixed for name in self._names], dtype=bool)
         self._known = dict[object, Floats]()  # results, by what was asked
@@ -154,19 +155,22 @@ class Inference:
     def bootstrap(
         self, theta: Floats, law: Law, start: Floats | None = None, *held: int, progress: bool | None = False
     ) -> Study:
-        """Paths at theta, from the first value and at the times of the data, fitted as the data were."""
+        """Paths at theta, from each series' first value and at its times, fitted as the data were."""
         from lamperti.replications import Experiment
         from lamperti.simulation import Design
         from lamperti.study import run
 
         fit, start = self._fit, theta if start is None else start
         scheme = "exact" if self._compiled.closed else "adaptive"
-        timing = (self._sample.x0, fit.data.dt, fit.n_transitions)
-        design = Design(fit.model, tuple(theta.tolist()), *timing, law.draws, law.seed, scheme, 1)
+        designs = tuple(
+            Design(fit.model, tuple(theta.tolist()), p.values[:1], p.dt, p.n_transitions, law.draws, seed, scheme, 1)
+            for k, p in enumerate(fit.data.parts)
+            for seed in [read_seed(law.seed, k) if k else law.seed]
+        )
         fixed = {name: float(start[j]) for j, name in enumerate(self._names) if j in held or name in fit.fixed}
         method, options = fit.method, {"method": fit.method.name, "order": fit.method.order}
         options |= {"paths": method.paths, "substeps": method.substeps, "seed": method.seed} if method.simulated else {}
-        return run(Experiment(design, tuple(start.tolist()), fixed, options), law.executor, progress)
+        return run(Experiment(designs, tuple(start.tolist()), fixed, options), law.executor, progress)
 
     def _roots(self, j: int, null: Floats, nearby: Floats, law: Law) -> Floats | None:
         """Draws of the statistic under the null; None if it is normal."""

@@ -17,7 +17,7 @@ from lamperti.methods import Method
 from lamperti.replications import CONVERGED, Experiment, Outcome
 from lamperti.runtime.errors import DataError, ModelError
 from lamperti.runtime.inference.blocks import Blocks, representative
-from lamperti.runtime.inference.primary import FOR_ERRORS, Sample, primary_draws
+from lamperti.runtime.inference.primary import FOR_ERRORS, Sample, Stretch, primary_draws
 from lamperti.runtime.longrun.formulas import Process
 from lamperti.seeds import read_count, read_level, read_seed
 from lamperti.simulation import make_design
@@ -61,7 +61,7 @@ def study(
         raise DataError(f"{design.n} steps cannot determine {len(model.parameters) - len(held)} parameters; raise n")
     if options.get("estimator", "fiml") != "fiml" and sampling is not None:
         options["sampling"] = design.intervals
-    return run(Experiment(design, design.theta, held, options, statistic), executor, progress)
+    return run(Experiment((design,), design.theta, held, options, statistic), executor, progress)
 
 
 def run(experiment: Experiment, executor: Executor | None, progress: bool | None) -> Study:
@@ -139,18 +139,21 @@ class Study:
         experiment, design, count = self._experiment, self._experiment.design, read_count("draws", draws, 2, 10**7)
         if experiment.options.get("estimator", "fiml") != "fiml":
             raise ModelError("the primary asymptotics are those of the estimator 'fiml' only")
-        values, intervals = design.draw(0, min(experiment.share, design.paths))
-        starts = design.starts(slice(0, count if design.x0 is None else design.paths))
-        points = representative(values[np.isfinite(values)])
-        sample = Sample(np.resize(starts, count), float(np.mean(intervals)) * design.n, design.n, points)
+        paths, states = [], []
+        for one in experiment.designs:
+            values, intervals = one.draw(0, min(experiment.share, one.paths))
+            starts = one.starts(slice(0, count if one.x0 is None else one.paths))
+            paths.append(Stretch(np.resize(starts, count), float(np.mean(intervals)) * one.n, one.n))
+            states.append(values[np.isfinite(values)])
+        sample = Sample(paths, representative(np.concatenate(states)))
         process, free = Process.new(design.model._compiled, design.theta), ~self.truth.index.isin(experiment.fixed)
-        blocks = Blocks.at(process, points, free)
+        blocks = Blocks.at(process, sample.points, free)
         found = primary_draws(process, sample, blocks, FOR_ERRORS, count, read_seed(seed, 1), diffusion=True)
         return Primary(*(pd.DataFrame(part, columns=self.truth.index) for part in (found.errors, found.ratios)))
 
     def summary(self) -> Summary:
         failures = ", ".join(f"{count:,} {cause}" for cause, count in self.failures.items())
-        heading = f"{len(self.status):,} replications of {self._experiment.design.n:,} steps; "
+        heading = f"{len(self.status):,} replications of {self._experiment.steps:,} steps; "
         heading += f"left out: {failures}" if failures else "all converged"
         return Summary(f"{heading}\n\n{self.table().to_string(float_format='{:.4g}'.format)}")
 

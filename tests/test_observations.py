@@ -42,7 +42,7 @@ def test_any_container_gives_an_own_float_array(data):
     assert seen.values.dtype == np.float64
     assert seen.values.flags.c_contiguous and seen.values.flags.writeable
     assert not np.shares_memory(seen.values, np.asarray(data))
-    assert (seen.dt, seen.timing) == (0.5, "dt = 0.5")
+    assert (seen.dt, seen.timing) == (0.5, "dt = 0.5, in your own unit of time")
 
 
 @pytest.mark.parametrize(
@@ -136,8 +136,8 @@ def test_values_on_the_boundary_are_counted_and_located():
         (pd.Series([1, ".", 2], index=DAYS), {}, "'.' at .*2020-01-14"),
         ([1j, 2], {"dt": 1}, "complex"),
         ([True, False], {"dt": 1}, "booleans"),
-        ("rates.csv", {"dt": 1}, "not a str"),
-        ([[1, 2], [3]], {"dt": 1}, "flat sequence"),
+        ("rates.csv", {"dt": 1}, "rates.csv: cannot be read"),
+        ([1, [2, 3]], {"dt": 1}, "flat sequence"),
         (pd.DataFrame({"a": [1, 2], "b": [3, 4]}), {"dt": 1}, r"\(a, b\).*one column"),
         ([1, 2], {"dt": 0}, "dt is 0"),
         ([1, 2], {"dt": NAN}, "dt is nan"),

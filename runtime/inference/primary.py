@@ -3,12 +3,13 @@
 With f = mu_alpha/sigma, the drift parameters' error is (int f f' dt)**-1 int f dW over the sample's own span. That
 of the diffusion parameters is normal given the path, with covariance (dt/2) (int g g' dt)**-1, g = sigma_beta/sigma.
 The integrals are sums in the noise that drives the simulated path, so they are martingales however coarse it is.
+Over independent paths they add up.
 """
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -26,6 +27,7 @@ from lamperti.runtime.paths.simulator import Simulator
 from lamperti.runtime.paths.streams import path_keys
 
 _FRACTION, _PIECES = 0.3, 4  # a step is cut, into so many pieces at most, if it is over this much of a time scale
+_PATHS, _LEAST = 16, 12  # the most paths in one draw, and the fewest steps along each
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,7 @@ class Grid:
 
     If the most steps do not cover it, the process has forgotten its start many times over. The t-ratio is then
     all but normal, and the law for the span that they do cover is carried over: the bias falls as 1/T.
+    So it is from a few independent paths to many.
     """
 
     fraction: float
@@ -45,13 +48,33 @@ FOR_RATIOS, FOR_ERRORS = Grid(0.15, 64, 400), Grid(0.1, 128, 1200)
 
 
 @dataclass(frozen=True)
-class Sample:
-    """What the law depends on, besides the parameters."""
+class Stretch:
+    """The design of one path."""
 
     x0: Floats  # one start, or one for each draw
     span: float
     steps: int
+
+
+@dataclass(frozen=True)
+class Sample:
+    """What the law depends on, besides the parameters."""
+
+    paths: Sequence[Stretch]  # independent of each other
     points: Floats  # typical states
+
+    @cached_property
+    def span(self) -> float:
+        return sum(path.span for path in self.paths)
+
+    @cached_property
+    def simulated(self) -> Sequence[Stretch]:
+        """Of many paths, a few: spread evenly over the order of their starts, with chances in proportion to span."""
+        if len(self.paths) <= _PATHS:
+            return self.paths
+        ordered = sorted(self.paths, key=lambda path: (path.x0[0], path.span))
+        marks = (np.arange(_PATHS) + 0.5) * self.span / _PATHS
+        return [ordered[k] for k in np.unique(np.searchsorted(np.cumsum([path.span for path in ordered]), marks))]
 
 
 @dataclass(frozen=True)
@@ -76,23 +99,33 @@ def primary_draws(
 ) -> Draws:
     """The derivatives f are taken at `nearby`, where the blocks were, if some vanish at the process's parameters."""
     rate = float(np.nan_to_num(np.median(np.abs(process.at(sample.points, _reversion(process.formulas))))))
-    wanted = max(rate * sample.span / grid.fraction, min(grid.least, sample.steps))
-    steps, covered = math.ceil(min(wanted, grid.most)), min(grid.most / wanted, 1.0)
-    interval, dt = sample.span * covered / steps, sample.span / sample.steps
+    paths, span = sample.simulated, sum(path.span for path in sample.simulated)
+    least = [min(max(grid.least * path.span / span, _LEAST), path.steps) for path in paths]
+    wanted = [max(rate * path.span / grid.fraction, floor) for path, floor in zip(paths, least, strict=True)]
+    shortened = min(grid.most / sum(wanted), 1.0)
+    covered = shortened * span / sample.span
 
     bases = (blocks.drift, blocks.diffusion[:, : None if diffusion else 0])
-    ends = finite_ends(process, sample.x0.min(), sample.x0.max())
-    numbers = [*process.theta, *(process.theta if nearby is None else nearby), max(dt, interval / _PIECES)]
-    numbers += [*(end.at for end in ends), *bases[0].ravel(), *bases[1].ravel()]
+    ends = finite_ends(process, min(path.x0.min() for path in paths), max(path.x0.max() for path in paths))
     r, q = (basis.shape[1] for basis in bases)
-    simulator = Simulator(process.formulas.compiled, _scheme, (tuple(end.side for end in ends), r, q), numbers)
-    sums = simulator.run(path_keys(seed, 0, count), sample.x0, interval, steps)
-    score, information, curvature = np.split(sums.T.copy(), [r, r + r * (r + 1) // 2])
+    drift_terms = r + r * (r + 1) // 2
+    sums = np.zeros((drift_terms + q * (q + 1) // 2, count))
+    for k, (path, fineness) in enumerate(zip(paths, wanted, strict=True)):
+        steps, dt = math.ceil(fineness * shortened * (1 - 1e-12)), path.span / path.steps
+        interval = path.span * shortened / steps
+        numbers = [*process.theta, *(process.theta if nearby is None else nearby), max(dt, interval / _PIECES)]
+        numbers += [*(end.at for end in ends), *bases[0].ravel(), *bases[1].ravel()]
+        simulator = Simulator(process.formulas.compiled, _scheme, (tuple(end.side for end in ends), r, q), numbers)
+        own = simulator.run(path_keys(seed, k * count, count), path.x0, interval, steps).T
+        own[drift_terms:] *= 2 / dt
+        with np.errstate(all="ignore"):
+            sums += own
+    score, information, curvature = np.split(sums, [r, drift_terms])
 
     errors, variances = np.zeros((2, len(process.theta), count))
     with np.errstate(all="ignore"):
         noises = [*_whitened(information, score), *np.random.default_rng(seed).standard_normal((q, count))]
-        rows = _whitened(information, bases[0].T[:, :, None]) + _whitened(curvature * (2 / dt), bases[1].T[:, :, None])
+        rows = _whitened(information, bases[0].T[:, :, None]) + _whitened(curvature, bases[1].T[:, :, None])
         for noise, row in zip(noises, rows, strict=True):
             errors += noise * row
             variances += row**2
