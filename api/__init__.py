@@ -7,22 +7,28 @@ from lamperti.runtime.errors import DataError, ModelError
 
 if TYPE_CHECKING:
     from lamperti import sampling
+    from lamperti.comparison import compare
     from lamperti.examples import load_example
     from lamperti.files import read_series
     from lamperti.inference import Test
     from lamperti.likelihood import Likelihood
     from lamperti.model import Model
+    from lamperti.restrictions import JointTest
     from lamperti.result import Fit
+    from lamperti.rolling import Rolling
     from lamperti.study import Study
 
 __all__ = [
     "DataError",
     "Fit",
+    "JointTest",
     "Likelihood",
     "Model",
     "ModelError",
+    "Rolling",
     "Study",
     "Test",
+    "compare",
     "load_example",
     "read_series",
     "sampling",
@@ -31,8 +37,10 @@ __all__ = [
 # Imported on first use, so that the command line and generated modules start quickly.
 _HOMES = {
     "Fit": "result",
+    "JointTest": "restrictions",
     "Likelihood": "likelihood",
     "Model": "model",
+    "Rolling": "rolling",
     "Study": "study",
     "Test": "inference",
     "compare": "comparison",

@@ -26,8 +26,16 @@ from lamperti.summary import Summary, summarise
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
+    from lamperti.delta import derived
+    from lamperti.diagnostics import diagnostics
     from lamperti.export import to_dict
+    from lamperti.forecasts import forecast
     from lamperti.model import Model
+    from lamperti.outliers import outliers
+    from lamperti.profiles import profile
+    from lamperti.residuals import least_likely, residuals
+    from lamperti.restrictions import lr_test, score_test, wald_test
+    from lamperti.robust import robust
     from lamperti.study import Study
 
 
@@ -52,6 +60,8 @@ class Fit:
     _likelihood: Likelihood
     _theta: Floats
     _covariance: Floats
+    cov_type: str = "information"  # or "sandwich"
+    cov_lags: int | None = None  # those given to `robust`
 
     @cached_property
     def params(self) -> pd.Series[float]:
@@ -63,7 +73,7 @@ class Fit:
 
     @cached_property
     def cov(self) -> pd.DataFrame:
-        """The inverse of the observed information; for PFML, a sandwich."""
+        """The inverse of the observed information, or a sandwich: see `cov_type`."""
         return pd.DataFrame(self._covariance, index=self._index, columns=self._index, copy=True)
 
     @property
@@ -134,15 +144,15 @@ class Fit:
         """For each parameter, the values around its estimate that `test` does not reject. An end may be infinite.
 
         `method` is "primary" or "bootstrap", as in `test`, or "wald": the estimate plus and minus a normal quantile
-        times its standard error. The default is "primary", but "wald" for the estimators IOML and PFML.
+        times its standard error. The default is "primary", but "wald" for IOML, PFML and `robust` fits.
         """
         level, ends = read_level(level), np.full((len(self._theta), 2), np.nan)
-        if method == "wald" or (method is None and not self._full_information):
+        if method == "wald" or (method is None and not self._finite_span):
             margin = NormalDist().inv_cdf((1 + level) / 2) * self.std_err
             return pd.DataFrame({"lower": self.params - margin, "upper": self.params + margin})
         law = Law.read(method or "primary", draws, seed, executor, FOR_TESTS)
         if self.converged:
-            inference = self._inference(f"the method {law.method!r}")
+            inference = self._inference(f"the method {law.method!r}", of_ratios=True)
             for j in np.flatnonzero(inference.regular).tolist():
                 ends[j] = inference.interval(j, level, law)
         return pd.DataFrame(ends, index=self._index, columns=["lower", "upper"])
@@ -164,7 +174,7 @@ class Fit:
         asymptotics, or with method="bootstrap" by fitting simulated paths, on the `executor` if one is given.
         """
         ((j, null),) = self.model._within_bounds({parameter: value}, "the test").items()
-        inference = self._inference("a test")
+        inference = self._inference("a test", of_ratios=True)
         if not inference.regular[j]:
             raise ModelError(f"{parameter} is fixed or not identified in this fit, so it cannot be tested")
         return inference.test(j, null, alternative, Law.read(method, draws, seed, executor, FOR_TESTS))
@@ -187,23 +197,46 @@ class Fit:
         return summarise(self)
 
     if TYPE_CHECKING:
-        to_dict = to_dict
+        to_dict, residuals, least_likely, outliers = to_dict, residuals, least_likely, outliers
+        diagnostics, forecast, profile, robust, derived = diagnostics, forecast, profile, robust, derived
+        wald_test, lr_test, score_test = wald_test, lr_test, score_test
     else:
         to_dict, to_frame, to_latex, _repr_html_ = (Deferred("export") for _ in range(4))
         save = Deferred("saving")
+        residuals, least_likely, outliers = Deferred("residuals"), Deferred("residuals"), Deferred("outliers")
+        diagnostics, forecast, profile = Deferred("diagnostics"), Deferred("forecasts"), Deferred("profiles")
+        robust, derived = Deferred("robust"), Deferred("delta")
+        wald_test, lr_test, score_test = (Deferred("restrictions") for _ in range(3))
 
     @property
     def _full_information(self) -> bool:
         return self.estimator == "fiml"
 
-    def _inference(self, what: str) -> Inference:
+    @property
+    def _finite_span(self) -> bool:
+        """Whether the likelihood ratio has the law that `test` simulates."""
+        return self._full_information and self.cov_type == "information"
+
+    @property
+    def _held(self) -> dict[int, float]:
+        return {j: float(self._theta[j]) for j, name in enumerate(self.model.parameters) if name in self.fixed}
+
+    def _require_converged(self, what: str) -> None:
+        if not self.converged:
+            raise ModelError(f"{what} needs a fit that converged, but {self.message}")
+
+    def _inference(self, what: str, *, of_ratios: bool = False) -> Inference:
         if not self._full_information:
             raise ModelError(
                 f"{what} needs the estimator 'fiml', not {self.estimator!r}; for this fit, "
                 "use std_err and conf_int(), which gives Wald intervals"
             )
-        if not self.converged:
-            raise ModelError(f"{what} needs a fit that converged, but {self.message}")
+        if of_ratios and not self._finite_span:
+            raise ModelError(
+                f"{what} takes the model to be right, and a robust fit does not; use its conf_int() and wald_test(), "
+                "or go back to the fit that it came from"
+            )
+        self._require_converged(what)
         return self._shared_inference
 
     @cached_property
@@ -244,4 +277,5 @@ def make_fit(model: Model, likelihood: Likelihood, estimate: Estimate, fixed: tu
         n_estimated=estimate.rank,
         _theta=optimum.theta,
         _covariance=np.where(np.outer(regular, regular), optimum.covariance, np.nan),
+        cov_type="sandwich" if likelihood.estimator == "pfml" else "information",
     )

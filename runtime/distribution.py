@@ -1,4 +1,4 @@
-"""The distribution function, quantiles and moments of a transition, from the numerical solution."""
+"""The distribution function, quantiles and moments of a transition."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -11,7 +11,7 @@ from lamperti.runtime.densities import Automatic, Density, Numerical
 from lamperti.runtime.errors import ModelError
 from lamperti.runtime.evaluation import tabulate
 from lamperti.runtime.green import magnus
-from lamperti.runtime.green.solver import tails
+from lamperti.runtime.probability import exact_density, locate, normal_scores
 from lamperti.runtime.steps import Steps
 
 _OUT_OF_REACH = (
@@ -24,22 +24,29 @@ _REMOTE = 1e60  # a moment to which such values still add is infinite
 
 
 def cdf(compiled: Compiled, theta: Sequence[float], steps: Steps) -> Floats:
+    return np.exp(log_probabilities(compiled, theta, steps)[0])
+
+
+def log_probabilities(
+    compiled: Compiled, theta: Sequence[float], steps: Steps, *, remote: float = 0.0
+) -> tuple[Floats, Floats]:
+    """Of lying at or below x1, and above it. See `locate` for `remote`."""
     lo, hi = compiled.domain
-    result, inside = (steps.x1 >= hi).astype(float), (lo < steps.x1) & (steps.x1 < hi)
+    below, above = np.where(steps.x1 >= hi, 0.0, -np.inf), np.where(steps.x1 >= hi, -np.inf, 0.0)
+    inside = (lo < steps.x1) & (steps.x1 < hi)
     part = Steps(steps.x0, np.clip(steps.x1, -1e100, 1e100), steps.dt).take(inside)
     if lo == 0 or hi == 0:
         part = Steps(part.x0, np.copysign(np.maximum(np.abs(part.x1), 1e-100), part.x1), part.dt)
-    beyond, errors = tails(compiled, theta, part.x0, part.x1, part.durations)
-    if not np.all(np.isfinite(beyond) & (errors < 1e-4)):
+    below[inside], above[inside] = locate(compiled, theta, part, remote=remote).sides()
+    if np.isnan(below).any():
         raise ModelError(_OUT_OF_REACH)
-    beyond = np.clip(beyond, 0, 1)
-    result[inside] = np.where(compiled.coordinate(part.x1) >= compiled.coordinate(part.x0), 1 - beyond, beyond)
-    return result
+    return below, above
 
 
 def quantile(compiled: Compiled, theta: Sequence[float], level: Floats, x0: Floats, dt: Floats) -> Floats:
     """A level that falls in the mass absorbed at an end of the domain gives that end."""
     from scipy.optimize import elementwise
+    from scipy.special import ndtri
 
     z0 = compiled.coordinate(x0)
     a = tabulate(compiled.program(magnus.points), theta, z0)[0]
@@ -47,19 +54,21 @@ def quantile(compiled: Compiled, theta: Sequence[float], level: Floats, x0: Floa
     lowest, highest = compiled.limits
 
     def excess(t: Floats, i: Floats) -> Floats:
-        """Of the cdf over the level, t units from the start; taken as 0 or 1 where the model is not defined."""
+        """Of the cdf over the level, t units from the start, in normal scores: they are nearly linear in t."""
         rows = i.astype(int)
         z = np.clip(z0[rows] + t * unit[rows], lowest, highest)
-        defined, probability = tabulate(compiled.program(magnus.points), theta, z)[0] > 0, (t > 0).astype(float)
+        defined, scores = tabulate(compiled.program(magnus.points), theta, z)[0] > 0, np.copysign(np.inf, t)
         defined &= (lowest < z) & (z < highest)
-        probability[defined] = cdf(compiled, theta, Steps(x0[rows], compiled.state(z), dt[rows]).take(defined))
-        result: Floats = probability - level[rows]
+        steps = Steps(x0[rows], compiled.state(z), dt[rows]).take(defined)
+        scores[defined] = normal_scores(*log_probabilities(compiled, theta, steps))
+        result: Floats = np.clip(scores, -40, 40) - ndtri(level[rows])
         return result
 
     result = np.where(level < 0.5, *compiled.domain)
     if len(rows := np.flatnonzero((level > 0) & (level < 1))):
-        around = elementwise.bracket_root(excess, np.full(len(rows), -0.25), 0.25, args=(rows.astype(float),))
-        root = elementwise.find_root(excess, around.bracket, args=(rows.astype(float),), tolerances={"xatol": 1e-9})
+        which, close = (rows.astype(float),), {"xatol": 1e-14, "fatol": 1e-9}
+        around = elementwise.bracket_root(excess, np.full(len(rows), -1.0), 1.0, factor=3, args=which)
+        root = elementwise.find_root(excess, around.bracket, args=which, tolerances=close)
         z = z0[rows] + root.x * unit[rows]
         ends = [z < lowest + 1e-6 * unit[rows], z > highest - 1e-6 * unit[rows]]
         result[rows] = np.select(ends, compiled.domain, compiled.state(z))
@@ -69,14 +78,40 @@ def quantile(compiled: Compiled, theta: Sequence[float], level: Floats, x0: Floa
 def moment(
     compiled: Compiled, density: Density, theta: Sequence[float], k: int, x0: Floats, dt: Floats, *, central: bool
 ) -> Floats:
-    """E[X**k], or that of X less its mean. Infinite, or NaN, if the tails are too heavy for it.
-
-    The trapezoidal rule in t, where z = median + spread*sinh(t), on a range and a spacing that grow until it settles.
-    """
+    """E[X**k], or that of X less its mean. Infinite, or NaN, if the tails are too heavy for it."""
     if isinstance(density, Automatic) and isinstance(density.exact, Numerical):
         density = replace(density, exact=replace(density.exact, far_tails=False))
     levels = np.repeat([0.25, 0.5, 0.75], len(x0))
     quartiles = quantile(compiled, theta, levels, np.tile(x0, 3), np.tile(dt, 3))
+    return _moment(compiled, density, theta, k, x0, dt, quartiles, central=central)[0]
+
+
+def mean_and_variance(
+    compiled: Compiled, theta: Sequence[float], x0: Floats, dt: Floats, quartiles: Floats
+) -> tuple[Floats, Floats]:
+    """From one set of nodes, and for laws whose quartiles are at hand, a row for each of the three."""
+    density = exact_density(compiled, far_tails=False)
+    variance, mean = _moment(compiled, density, theta, 2, x0, dt, quartiles, central=True)
+    if (heavy := ~np.isfinite(variance)).any():
+        mean[heavy] = _moment(compiled, density, theta, 1, x0[heavy], dt[heavy], quartiles[:, heavy], central=False)[0]
+    return mean, np.where(heavy, np.inf, variance)
+
+
+def _moment(
+    compiled: Compiled,
+    density: Density,
+    theta: Sequence[float],
+    k: int,
+    x0: Floats,
+    dt: Floats,
+    quartiles: Floats,
+    *,
+    central: bool,
+) -> tuple[Floats, Floats]:
+    """The moment, and the mean by the same nodes.
+
+    The trapezoidal rule in t, where z = median + spread*sinh(t), on a range and a spacing that grow until it settles.
+    """
     lower, median, upper = np.clip(compiled.coordinate(quartiles), *compiled.limits).reshape(3, -1)
     pinned = (lower <= compiled.limits[0]) | (upper >= compiled.limits[1])  # by mass absorbed at an end
     median, spread = np.where(pinned, compiled.coordinate(x0), median), np.where(pinned, 1.0, upper - lower)
@@ -100,8 +135,8 @@ def moment(
             x, mass = _with_atoms(compiled, theta, x, mass, x0, dt)
             total = mass.sum(axis=1)
             mass /= total[:, None]
-            centre = (mass * x).sum(axis=1, keepdims=True) if central else 0.0
-            terms = np.where(mass > 0, mass * (x - centre) ** k, 0)
+            mean = (mass * x).sum(axis=1)
+            terms = np.where(mass > 0, mass * (x - (mean[:, None] if central else 0.0)) ** k, 0)
             result = terms.sum(axis=1)
             if np.all((np.abs(result - previous) < 1e-6 * np.abs(terms).sum(axis=1)) | heavy.any(axis=0)):
                 break
@@ -109,7 +144,7 @@ def moment(
         if not np.all((np.abs(total - 1) < 1e-4) | heavy.any(axis=0)):
             raise ModelError(_OUT_OF_REACH)
         final: Floats = result + np.where(heavy[0], (-1) ** k * np.inf, 0) + np.where(heavy[1], np.inf, 0)
-    return final
+    return final, mean
 
 
 def _spread_out(

@@ -1,23 +1,33 @@
 """The covariance of an estimate whose likelihood is not the true one, so that its score is serially correlated."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from lamperti.runtime.arrays import Floats
 
 
-def sandwich(inverse_information: Floats, scores: Floats) -> Floats:
-    """`scores` has a row for each parameter and a column for each step.
+def sandwich(
+    inverse_information: Floats, scores: Floats, lags: int | None = None, breaks: Sequence[int] = ()
+) -> Floats:
+    """`scores` has a row for each parameter and a column for each step. A new series starts at each of the `breaks`.
 
     Their long-run covariance is estimated with Parzen's weights, which keep it positive. Those are the weights of
-    the squares of a moving sum of moving sums, so the cost does not grow with the bandwidth.
+    the squares of a moving sum of moving sums, so the cost does not grow with the lags.
     """
-    smoothed = inverse_information @ (scores - scores.mean(axis=1, keepdims=True))  # each step's pull on the estimate
-    width = max(round(_bandwidth(smoothed) / 2), 1)
-    for _ in range(2):
-        sums = np.cumsum(np.pad(smoothed, ((0, 0), (width, width - 1))), axis=1)
-        smoothed = sums[:, width:] - sums[:, :-width]
-    covariance: Floats = smoothed @ smoothed.T * 3 / (2 * width**3 + width)
+    pulls = inverse_information @ (scores - scores.mean(axis=1, keepdims=True))  # of each step on the estimate
+    reach = 2 * max(round(_bandwidth(pulls) / 2), 1) - 2 if lags is None else lags
+    widths = (reach // 2 + 1, reach - reach // 2 + 1)
+    smoothed = np.hstack([_moving_sums(part, widths) for part in np.split(pulls, breaks, axis=1)])
+    covariance: Floats = smoothed @ smoothed.T / np.square(_moving_sums(np.ones((1, 1)), widths)).sum()
     return covariance
+
+
+def _moving_sums(series: Floats, widths: tuple[int, int]) -> Floats:
+    for width in widths:
+        sums = np.cumsum(np.pad(series, ((0, 0), (width, width - 1))), axis=1)
+        series = sums[:, width:] - sums[:, :-width]
+    return series
 
 
 def _bandwidth(series: Floats) -> float:

@@ -48,9 +48,12 @@ class Profile:
         size = max(abs(self.estimate), float(peak.space.typical[j]))
         self.scale = self._top.curvature**-0.5 if self._top.curvature > 0 else 0.1 * size  # about a standard error
 
+    def fall(self, point: Point) -> float:
+        return self._top.value - point.value
+
     def root(self, point: Point) -> float:
         """Of twice the log of the likelihood ratio; infinite outside the model's range."""
-        return math.sqrt(2 * max(self._top.value - point.value, 0.0))
+        return math.sqrt(2 * max(self.fall(point), 0.0))
 
     def at(self, value: float) -> Point:
         start, outcomes = self._start(value), dict[bytes, tuple[float, Floats, Floats]]()
