@@ -2,28 +2,33 @@
 
 import datetime
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
+from functools import lru_cache
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from lamperti.runtime.arrays import Floats
 from lamperti.runtime.errors import DataError
 
 _NAMES = "january february march april may june july august september october november december"
 _MONTHS = {name[:n]: f"{i:02}" for i, name in enumerate(_NAMES.split(), 1) for n in (3, 4, 9)}
 _MONTHS |= {form.format(i): f"{i:02}" for i in range(1, 13) for form in ("{}", "{:02}", "m{}", "m{:02}")}
-_MONTHS |= {"q1": "01", "q2": "04", "q3": "07", "q4": "10"}
+_MONTHS |= {"q1": "01", "q2": "04", "q3": "07", "q4": "10", "s1": "01", "s2": "07", "h1": "01", "h2": "07"}
 
 CLOCK = re.compile(
     r"(\d\d?):(\d\d)(?::(\d\d(?:[.,]\d+)?))?\s*([ap]m)?\s*(z|utc|gmt|[+-]\d\d(?::?\d\d)?)?", re.IGNORECASE
 )
-_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d:\d\d(?:\.\d+)?)?")
+_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d:\d\d(?:\.\d+)?(?:[+-]\d\d:\d\d)?)?")
+_WEEK = re.compile(r"(\d{4})-?w(\d\d)")
 _DAY_AND_MONTH = re.compile(r"(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d{4}|\d\d)")
 _COMPACT = re.compile(r"((?:1[89]|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)?")
 _BEFORE_CLOCK = re.compile(r"(.*?\d)(?:t|,?\s+)(\d\d?:.*)")
 _FILLER = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(?:st|nd|rd|th)\b")
 
-_Fields = tuple[str, str, str, str, bool]  # year, month, day, clock, whether day and month may be swapped
+_Fields = tuple[str, str, str, bool, str]  # year, month, day, whether day and month may be swapped, clock
 
 
 def is_date(text: str) -> bool:
@@ -31,15 +36,20 @@ def is_date(text: str) -> bool:
     return _fields(text) is not None
 
 
-def parse_dates(texts: Sequence[str], order: str | None, where: Callable[[int], str], remedy: str) -> pd.DatetimeIndex:
+def parse_dates(texts: Any, order: str | None, where: Callable[[int], str], remedy: str) -> pd.DatetimeIndex:
     """Parse stripped texts. `where(i)` locates texts[i]; `remedy` says how to give the day/month order."""
+    if len(texts) and _ISO.fullmatch(texts[0]) and min(map(len, texts)) >= 10:
+        whole = "".join(texts)
+        if whole.count("-") == 2 * len(texts) and "+" not in whole and "Z" not in whole:  # so none has a zone
+            with suppress(ValueError):
+                return pd.DatetimeIndex(pd.to_datetime(texts, format="ISO8601", cache=False))
     spelt, swappable = list(texts), []
     for i, text in enumerate(texts):
         if _ISO.fullmatch(text):
             continue
         if (fields := _fields(text)) is None:
             raise DataError(f"{where(i)}: {text!r} is not a date. Write it like 2024-01-31.")
-        year, month, day, clock, unsettled = fields
+        year, month, day, unsettled, clock = fields
         spelt[i] = f"{year}-{month}-{day}{clock}"
         if unsettled and month != day:
             swappable.append(i)
@@ -71,6 +81,16 @@ def parse_dates(texts: Sequence[str], order: str | None, where: Callable[[int], 
     return dates
 
 
+def counted_dates(numbers: Floats) -> pd.DatetimeIndex | None:
+    """Whole years, or a spreadsheet's serial days from 1927 to 2099; None for any other numbers."""
+    if np.all((numbers >= 1000) & (numbers < 3000) & (numbers % 1 == 0)):
+        return pd.DatetimeIndex((numbers.astype(int) - 1970).astype("M8[Y]").astype("M8[us]"))
+    if np.all((numbers >= 10_000) & (numbers <= 73_050)):
+        milliseconds = np.round(numbers * 86_400_000).astype("m8[ms]")
+        return pd.DatetimeIndex(np.datetime64("1899-12-30", "us") + milliseconds)
+    return None
+
+
 def parse_labels(labels: pd.Index, order_only: bool) -> pd.DatetimeIndex | None:
     """Labels as dates, or None if they are other text. With `order_only`, only their order has to be sure."""
     if not any(isinstance(label, str) and is_date(label.strip()) for label in labels[:3]):
@@ -93,12 +113,22 @@ def _fields(text: str) -> _Fields | None:
         if not (time := CLOCK.fullmatch(parts[2])):
             return None
         text, clock = parts[1], _iso_clock(*time.groups(""))
+    day = _day(text)
+    return day and (*day, clock)
+
+
+@lru_cache(maxsize=16)  # a day's many times follow each other
+def _day(text: str) -> tuple[str, str, str, bool] | None:
     if match := _DAY_AND_MONTH.fullmatch(text):
         month, day, year = match.groups()
-        return _full_year(year), month.zfill(2), day.zfill(2), clock, True
+        return _full_year(year), month.zfill(2), day.zfill(2), True
     if match := _COMPACT.fullmatch(text):
-        return match[1], match[2], match[3] or "01", clock, False
-    words = re.findall(r"[qm]?\d+|[^\W\d]+", _FILLER.sub("", text))
+        return match[1], match[2], match[3] or "01", False
+    if match := _WEEK.fullmatch(text):
+        with suppress(ValueError):
+            year, month, day = str(datetime.date.fromisocalendar(int(match[1]), int(match[2]), 1)).split("-")
+            return year, month, day, False
+    words = re.findall(r"[hmqs]?\d+|[^\W\d]+", _FILLER.sub("", text))
     if len(words) not in (2, 3) or re.fullmatch(r"[\W\d]*,[\W\d]*|\W*\d+[.\s']+\d+\W*|.*[;|\t].*", text):
         return None  # the pattern is of numbers, and of cells not yet split
     first, second, last = words[0], words[1], words[-1]
@@ -112,7 +142,7 @@ def _fields(text: str) -> _Fields | None:
         return None
     if month not in _MONTHS or not re.fullmatch(r"(\d\d){1,2} \d\d?", f"{year} {day}"):
         return None
-    return _full_year(year), _MONTHS[month], day.zfill(2), clock, False
+    return _full_year(year), _MONTHS[month], day.zfill(2), False
 
 
 def _full_year(year: str) -> str:

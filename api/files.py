@@ -1,95 +1,85 @@
-"""One series from a delimited text file, as spreadsheets, data services and people save it."""
+"""Series from a file, as spreadsheets, data services and people save it."""
 
 import re
-import sys
 from collections.abc import Sequence
-from contextlib import nullcontext, suppress
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from lamperti.dates import CLOCK, parse_dates
-from lamperti.runtime.arrays import Floats
+from lamperti.cells import floats, is_number, missing
+from lamperti.containers import SKIPPED
+from lamperti.dates import CLOCK, counted_dates, parse_dates
+from lamperti.formats import find_name, listed, open_table
+from lamperti.runtime.arrays import Flags, Floats
 from lamperti.runtime.errors import DataError
-from lamperti.tables import MISSING, NUMBER, PLAIN, Table, find_table, fold, is_number, sampled
+from lamperti.tables import Body, Table, fold
 
-MAX_BYTES = 200_000_000
+_DATE_TITLE = re.compile(r"(^|[\W_])dat(e|um|etime)$", re.IGNORECASE)
+_PERIOD_TITLES = ("year", "period", "timeperiod")
 
 
 def read_series(
     path: str | Path,
-    column: str | None = None,
-    time_column: str | None = None,
+    column: str | int | None = None,
+    time_column: str | int | None = None,
     date_order: Literal["dmy", "mdy"] | None = None,
     decimal: Literal[".", ","] | None = None,
+    sheet: str | int | None = None,
 ) -> "pd.Series[float]":
     """Read one column, indexed by the file's dates, the named times or line numbers. "-" is standard input.
 
-    Columns are chosen by name, whatever its case and spacing, or by number from 1.
+    The file is delimited text, which may be compressed, a workbook or Parquet. Columns and sheets are chosen by
+    name, whatever its case and spacing, or by number from 1.
     """
+    return read_columns(path, [column], time_column, date_order, decimal, sheet)[0]
+
+
+def read_columns(
+    path: str | Path, columns: Sequence[Any], time_column: Any, date_order: str | None, decimal: str | None, sheet: Any
+) -> "list[pd.Series[float]]":
     if date_order not in (None, "dmy", "mdy") or decimal not in (None, ".", ","):
         raise DataError("--date-order must be dmy or mdy, and --decimal a point or a comma.")
+    time_column, sheet, *columns = (None if name is None else str(name) for name in (time_column, sheet, *columns))
     try:
-        table = find_table(_lines(path), column, decimal)
+        table = open_table(path, columns[0], decimal, sheet)
         when = _time_column(table, time_column)
-        which = _value_column(table, column, when)
-        values = _floats(table, which, decimal)
-        if when is None:
-            series = pd.Series(values, index=pd.Index(table.lines, name="line"))
-        else:
-            series = _timed(table, when, values, date_order, decimal)
+        return _series(
+            table,
+            [_value_column(table, name, when) for name in columns],
+            when,
+            time_column is None,
+            date_order,
+            decimal,
+        )
     except DataError as error:
         raise DataError(f"{'standard input' if str(path) == '-' else path}: {error}") from None
-    return series.rename(_name(table, which))
 
 
-def _lines(path: str | Path) -> list[str]:
-    try:
-        with nullcontext(sys.stdin.buffer) if str(path) == "-" else Path(path).expanduser().open("rb") as file:
-            raw = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise DataError(f"cannot be read: {error.strerror}.") from None
-    if len(raw) > MAX_BYTES:
-        raise DataError(f"is over the limit of {MAX_BYTES // 10**6} MB. Load it in Python and pass the array.")
-    if b"\0" in raw:
-        raise DataError("is not UTF-8 text (Excel, Parquet, compressed or UTF-16?). Save it as CSV in UTF-8.")
-    return raw.decode("utf-8-sig", "replace").replace("\r\n", "\n").replace("\r", "\n").split("\n")
+def _names(table: Table) -> list[str]:
+    return [name or f"column {j + 1}" for j, name in enumerate(table.names)]
 
 
-def _name(table: Table, j: int) -> str:
-    return table.names[j] or f"column {j + 1}"
-
-
-def _listed(table: Table, columns: Sequence[int]) -> str:
-    return ", ".join(repr(_name(table, j)) for j in columns[:20]) + ", ..." * (len(columns) > 20)
-
-
-def _find(table: Table, name: str, flag: str) -> int:
-    every = range(len(table.names))
-    found = (
-        [j for j in every if table.names[j] == name]
-        or [j for j in every if fold(_name(table, j)) == fold(name)]
-        or [j for j in every if str(j + 1) == name]
-    )
-    if len(found) != 1:
-        raise DataError(
-            f"{len(found) or 'no'} columns are named {name!r}. The columns are {_listed(table, every)}; "
-            f"give {flag} a name, or a number from 1."
-        )
-    return found[0]
+def _titled(table: Table, columns: Sequence[int], *titles: str) -> list[int]:
+    """Those with the first of the titles that any has; else all of them."""
+    return next(filter(None, ([j for j in columns if fold(table.names[j]) == title] for title in titles)), [*columns])
 
 
 def _time_column(table: Table, name: str | None) -> int | None:
+    names = _names(table)
     if name is not None:
-        return _find(table, name, "--time-column")
-    if len(table.dated) > 1:
-        raise DataError(f"several columns hold dates: {_listed(table, table.dated)}. Pick one with --time-column.")
-    if table.dated:
-        return table.dated[0]
-    for title, cells in zip(table.names, table.columns, strict=True):
-        if re.search(r"(^|[\W_])dat(e|um|etime)$", title, re.IGNORECASE) and len(table.names) > 1:
+        return find_name(names, name, "columns", "--time-column")
+    if len(dated := _titled(table, table.dated, "date", "timeperiod")) > 1:
+        raise DataError(
+            f"several columns hold dates: {listed([names[j] for j in dated])}. Pick one with --time-column."
+        )
+    if dated or len(names) == 1:
+        return next(iter(dated), None)
+    for j, (title, cells) in enumerate(zip(names, table.sample, strict=True)):
+        if (_DATE_TITLE.search(title) or fold(title) in _PERIOD_TITLES) and _counts_dates(cells):
+            return j
+        if _DATE_TITLE.search(title):
             raise DataError(
                 f"column {title!r} holds {cells[0]!r}, which is not a date. Write dates like 2024-01-31, or "
                 "name a column of numeric times with --time-column."
@@ -97,74 +87,87 @@ def _time_column(table: Table, name: str | None) -> int | None:
     return None
 
 
+def _counts_dates(cells: list[str]) -> bool:
+    """Not if years repeat, beside a column of months; nor if serial days could as well be written YYMMDD."""
+    numbers = np.array([cell.replace(",", ".") for cell in cells if re.fullmatch(r"[1-9]\d*([.,]\d+)?", cell)], float)
+    if 2 * len(numbers) <= len(cells) or counted_dates(numbers) is None:
+        return False
+    if numbers[0] < 10_000:
+        return len(set(numbers[:5])) == len(numbers[:5])
+    return not all(re.fullmatch(r"\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])", cell) for cell in cells)
+
+
 def _value_column(table: Table, name: str | None, when: int | None) -> int:
+    names = _names(table)
     if name is not None:
-        if (found := _find(table, name, "--column")) == when:
+        if (found := find_name(names, name, "columns", "--column")) == when:
             raise DataError(f"column {name!r} holds the times. Give --column the column of values.")
         return found
-    numeric = [
-        j
-        for j, cells in enumerate(table.columns)
-        if j != when and j not in table.dated and any(map(is_number, sampled([c for c in cells if c])))
-    ]
+    others = [j for j in range(len(names)) if j != when and j not in table.dated]
+    numeric = _titled(table, [j for j in others if any(map(is_number, table.sample[j]))], "obsvalue")  # as in SDMX
     if len(numeric) > 1 and numeric[0] == 0 and not table.names[0] and table.names[1]:
         del numeric[0]  # the row numbers that pandas and R write
-    if not numeric:
+    if not numeric and len(others) != 1:
         raise DataError("holds no column of numbers. Name the column of values with --column.")
     if len(numeric) > 1:
         hint = "" if any(table.names) else " If its commas are decimal marks, pass --decimal ,"
-        raise DataError(f"several columns hold numbers: {_listed(table, numeric)}. Pick one with --column.{hint}")
-    return numeric[0]
+        raise DataError(
+            f"several columns hold numbers: {listed([names[j] for j in numeric])}. Pick one with --column.{hint}"
+        )
+    return (numeric or others)[0]
 
 
-def _floats(table: Table, j: int, decimal: str | None) -> Floats:
-    cells = ["nan" if cell.lower() in MISSING else cell for cell in table.columns[j]]
-    if decimal == "." or (decimal is None and table.point_is_decimal):
-        with suppress(ValueError):
-            return np.array(cells, dtype=np.float64)
+def _series(
+    table: Table, which: list[int], when: int | None, found: bool, date_order: str | None, decimal: str | None
+) -> "list[pd.Series[float]]":
+    """`found` says that the user did not name the column of times, so that numbers in it count years or days."""
+    names, marks = _names(table), decimal or (".," if table.point_is_decimal else ",.")
+    texts = [] if when is None or when not in table.dated else [when, *_time_of_day(table, when)]
+    numeric = [*which, *([] if when is None or texts else [when])]
+    body = table.read(texts, numeric) if marks[0] == "." else table.read([*texts, *numeric], ())
 
-    def where(i: int) -> str:
-        return f"line {table.lines[i]}: {cells[i]!r} in column {_name(table, j)!r}"
+    def numbers(j: int) -> Floats:
+        cells = body.columns[j]
+        return floats(cells, marks, lambda i: f"line {body.lines[i]}: {cells[i]!r} in column {names[j]!r}")
 
-    plain = {i: cell.translate(PLAIN).strip() for i, cell in enumerate(cells) if cell != "nan"}
-    readings, misfits = [], []
-    for mark in decimal or ".,":
-        misfit = next((i for i, cell in plain.items() if not NUMBER[mark].fullmatch(cell)), None)
-        if misfit is not None:
-            misfits.append(misfit)
-            continue
-        digits = str.maketrans(mark, ".", " '" + ".,".replace(mark, ""))
-        readings.append(np.full(len(cells), np.nan))
-        readings[-1][list(plain)] = [float(cell.translate(digits)) for cell in plain.values()]
-    if not readings:
-        i = max(misfits)
-        if is_number(cells[i]):
-            raise DataError(f"{where(i)} has another decimal mark than expected. Correct it, or check --decimal.")
-        raise DataError(f"{where(i)} is not a number. Correct it, mark it NA, or pick another --column.")
-    if len(differ := np.flatnonzero(abs(readings[0] - readings[-1]) > 0)):
-        raise DataError(f"{where(differ[0])} may be a fraction or thousands. Pass --decimal . or --decimal ,")
-    if len({"%" in cells[i] for i in plain}) > 1:
-        i = next(i for i in plain if "%" in cells[i])
-        raise DataError(f"{where(i)} has a percent sign and others have none. Write all in one unit.")
-    return readings[0]
+    index: pd.Index = pd.Index(body.lines, name="line")
+    columns, known, dropped = [numbers(j) for j in which], np.ones(len(index), dtype=bool), body.empty
+    if when is not None:
+        if not texts and not any(map(is_number, table.sample[when])):
+            raise DataError(f"column {names[when]!r} holds neither dates nor numbers. Check --time-column.")
+        known, index = _dates(body, texts, date_order) if texts else _times(numbers(when), names[when], found)
+        if len(bad := np.flatnonzero(~known & ~np.isnan(columns).all(axis=0))):
+            raise DataError(f"line {body.lines[bad[0]]} has a value but no time. Fill it in, or remove the line.")
+        index, dropped = index.rename(names[when]), int(np.count_nonzero(~known))
+    way = -1 if len(index) and index[0] > index[-1] and index.is_monotonic_decreasing else 1
+    found_series = [
+        pd.Series(values[known], index, name=names[j]).iloc[::way] for j, values in zip(which, columns, strict=True)
+    ]
+    for series in found_series if dropped else ():
+        series.attrs[SKIPPED] = (dropped, len(series))
+    return found_series
 
 
-def _timed(table: Table, j: int, values: Floats, date_order: str | None, decimal: str | None) -> "pd.Series[float]":
-    cells = table.columns[j]
-    known = np.array([cell.lower() not in MISSING for cell in cells])
-    if len(bad := np.flatnonzero(~known & ~np.isnan(values))):
-        raise DataError(f"line {table.lines[bad[0]]} has a value but no time. Fill it in, or remove the line.")
-    rows = np.flatnonzero(known).tolist()
-    index: pd.Index
-    if j in table.dated:
-        for times in table.columns[j + 1 : j + 2]:  # the time of day may have a column of its own
-            if ":" not in cells[0] and CLOCK.fullmatch(times[0]):
-                cells = [f"{day} {time}" for day, time in zip(cells, times, strict=True)]
-        remedy = "Pass --date-order dmy or --date-order mdy."
-        index = parse_dates([cells[i] for i in rows], date_order, lambda i: f"line {table.lines[rows[i]]}", remedy)
-    elif any(map(is_number, sampled(cells))):
-        index = pd.Index(_floats(table, j, decimal)[known])
-    else:
-        raise DataError(f"column {_name(table, j)!r} holds neither dates nor numbers. Check --time-column.")
-    series = pd.Series(values[known], index=index.rename(_name(table, j)))
-    return series.iloc[::-1] if index.is_monotonic_decreasing and index[0] != index[-1] else series
+def _time_of_day(table: Table, j: int) -> list[int]:
+    """It may have a column of its own, after the dates."""
+    beside = j + 1 < len(table.names) and ":" not in table.sample[j][0] and CLOCK.fullmatch(table.sample[j + 1][0])
+    return [j + 1] if beside else []
+
+
+def _times(numbers: Floats, title: str, as_dates: bool) -> tuple[Flags, pd.Index]:
+    known = ~np.isnan(numbers)
+    if (index := counted_dates(numbers[known]) if as_dates else pd.Index(numbers[known])) is None:
+        raise DataError(f"not all numbers in column {title!r} are dates. Correct them, or name it with --time-column.")
+    return known, index
+
+
+def _dates(body: Body, columns: list[int], order: str | None) -> tuple[Flags, pd.Index]:
+    """Which rows have a date, and those dates."""
+    cells, *clock = (body.columns[j] for j in columns)
+    if isinstance(cells, pd.DatetimeIndex):
+        if not clock:
+            return np.asarray(cells.notna()), cells.dropna()
+        cells = cells.strftime("%Y-%m-%d").fillna("").to_numpy(object)
+    known = ~missing(cells)
+    texts, lines = (cells + " " + clock[0] if clock else cells)[known], body.lines[known]
+    return known, parse_dates(texts, order, lambda i: f"line {lines[i]}", "Pass --date-order dmy or --date-order mdy.")

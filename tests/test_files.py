@@ -1,13 +1,22 @@
+import csv
 import io
+import json
 import os
+from argparse import ArgumentParser, Namespace
+from datetime import datetime
 from importlib.resources import files
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 
+import lamperti as lp
+from lamperti.cli import main
+from lamperti.file_options import add_file_options, file_arguments
 from lamperti.files import read_series
+from lamperti.observations import observe
 from lamperti.runtime.errors import DataError
 
 
@@ -33,6 +42,11 @@ def read(tmp_path):
         "Unit:,1\nSaved,2024-01-01\nDate,Rate\n1/13/20,1.5\n1/14/20,-2\nTotal,-0.5\nSource: a bank\n",
         ",Date,Rate,Note\n0,2020-01-13,1.5,a;b\n1,2020-01-14,-2\n",
         "sep=;\nDate;Rate;\n2020-01-13;1.5;\nDate;Rate;\n2020-01-14;-2;\n",
+        'Date,"Rate\n(percent)",Note\n2020-01-13,1.5,"two\nlines"\n2020-01-14,-2,a 5" disk\n',
+        "Date,Rate\n43843,1.5\n43844,-2\n",
+        "Price,Close\nTicker,^VIX\nDate,\n2020-01-13,1.5\n2020-01-14,-2\n",
+        "KEY,FREQ,TIME_PERIOD,OBS_VALUE,DECIMALS\nFM.D.U2,D,2020-01-13,1.5,4\nFM.D.U2,D,2020-01-14,-2,4\n",
+        '"DATE","TIME PERIOD","Rate"\n"2020-01-13","13 Jan 2020","1.5"\n"2020-01-14","14 Jan 2020","-2"\n',
         "Date,Taux é\n2020-01-13,1.5\n2020-01-14,-2\n".encode("cp1252"),
     ],
 )
@@ -53,6 +67,12 @@ def test_layouts_give_the_clean_result(read, text):
         ("03/2020", "2020-03-01"),
         ("202003", "2020-03-01"),
         ("2020M03", "2020-03-01"),
+        ("2020-M03", "2020-03-01"),
+        ("2020Mar", "2020-03-01"),
+        ("2020Q2", "2020-04-01"),
+        ("Q2 2020", "2020-04-01"),
+        ("2020-S2", "2020-07-01"),
+        ("2020-W03", "2020-01-13"),
         ("2020-Q2", "2020-04-01"),
         ("1/13/2020 12:05 AM", "2020-01-13 00:05"),
         ("13.01.2020 9:30:01,25", "2020-01-13 09:30:01.25"),
@@ -78,6 +98,9 @@ def test_date_spellings(read, text, expected):
         ("x;y\n1.234;a\n2.000;b\n", {"decimal": "."}, [1.234, 2]),
         ('x\n"$1,234.50"\n7\n', {}, [1234.5, 7]),
         ("Close,Adj Close\nUSD,USD\n1,2\n3,4\n", {"column": " adj_close"}, [2, 4]),
+        ("Price,Close,Close\nTicker,A,B\nDate,,\n2020-01-01,3,4\n", {"column": "close b"}, [4]),
+        ("Year,Rate\n2001,2\n2000,1\n", {}, [1, 2]),
+        ("Year,Month,Rate\n2000,1,5\n2000,2,6\n", {"column": 3}, [5, 6]),
         ("Date,1,10\n2020-01-01,3,4\n2020-01-02,5,6\n", {"column": "1"}, [3, 5]),
     ],
 )
@@ -106,7 +129,12 @@ def test_index_and_name(read):
         ("d,x\n2020-13-1,1\n2020-01-02,2\n2020-01-03,2\n", {}, "line 2: '2020-13-1'"),
         ("d,x\n2020-01-01,1\n,2\n2020-01-03,2\n", {}, "line 3 has a value but no time"),
         ("d,x\n2020-01-01 09:00Z,1\n2020-01-01 10:00,2\n", {}, "line 3.*time zone"),
-        ("Date,x\n43461,1\n43462,2\n", {"column": "x"}, "'43461'.*--time-column"),
+        ("Date,x\n461,1\n462,2\n", {"column": "x"}, "'461'.*--time-column"),
+        ("Date,x\n20130,1\n20131,2\n20201,3\n", {}, "'20130'.*--time-column"),
+        ("Date,x\n43461,1\n43462,2\n443463,3\n", {}, "--time-column"),
+        ("x\n1\n2\n", {"sheet": "a"}, "no sheets"),
+        (b"PAR1\0\0", {}, "as Parquet"),
+        ('d,"a\nb"\n2020-01-01,1\n2020-01-02,oops\n', {}, "line 4: 'oops'"),
         ("a,b,x\n2020-01-01,2020-01-02,1\n", {}, "'a', 'b'.*--time-column"),
         ("a,b\n1,2\n3,4\n", {}, "'a', 'b'.*--column"),
         ("a,b\n1,2\n3,4\n", {"column": "c"}, "no columns are named 'c'.*'a', 'b'"),
@@ -137,9 +165,113 @@ def test_sources(read, monkeypatch, tmp_path):
     assert read_series("-").tolist() == [1, 2]
     with pytest.raises(DataError, match=r"absent\.csv: cannot be read"):
         read_series(tmp_path / "absent.csv")
-    monkeypatch.setattr("lamperti.files.MAX_BYTES", 3)
+    monkeypatch.setattr("lamperti.formats.MAX_BYTES", 3)
     with pytest.raises(DataError, match="limit"):
         read("1\n2\n")
+
+
+DAYS = pd.date_range("2020-01-13", periods=70)
+RATES = pd.Series(np.where(np.arange(70) % 9 == 4, np.nan, np.random.default_rng(0).random(70).round(3)), DAYS)
+FRAME = pd.DataFrame({"observation_date": DAYS, "Rate": RATES.to_numpy()})
+
+
+def workbook(path, **sheets):
+    with pd.ExcelWriter(path) as book:
+        for name, frame in sheets.items():
+            pd.DataFrame([["Rates", "in percent", "daily"], ["Saved", DAYS[-1], ""]]).to_excel(
+                book, sheet_name=name, header=False, index=False
+            )
+            frame.to_excel(book, sheet_name=name, startrow=3, startcol=1, index=False, na_rep="#N/A")
+
+
+@pytest.mark.parametrize(
+    ("name", "write"),
+    [
+        ("a.xlsx", lambda path: workbook(path, README=pd.DataFrame({"Series": [1, 2]}), Daily=FRAME)),
+        ("a.xlsx", lambda path: FRAME[::-1].astype(str).to_excel(path)),
+        ("a.xlsx", lambda path: FRAME.assign(observation_date=range(43843, 43913)).to_excel(path, index=False)),
+        ("a.xls", lambda path: FRAME.to_csv(path, sep="\t", index=False)),
+        ("a.csv.gz", FRAME.to_csv),
+        ("a.zip", FRAME.to_csv),
+        ("a.parquet", FRAME.to_parquet),
+        ("a.parquet", RATES.rename("Rate").to_frame().to_period("D").to_parquet),
+        ("a.pq", lambda path: pl.DataFrame(FRAME).cast({"observation_date": pl.Date}).write_parquet(path)),
+    ],
+)
+def test_every_format_gives_the_same_series(tmp_path, name, write):
+    write(tmp_path / name)
+    series = read_series(tmp_path / name)
+    np.testing.assert_array_equal(series, RATES)
+    assert series.index.tolist() == DAYS.tolist() and series.name == "Rate"
+    raw = (tmp_path / name).read_bytes()
+    (tmp_path / name).write_bytes(raw[: len(raw) // 2] + b"\0")
+    with pytest.raises(DataError):
+        read_series(tmp_path / name)
+
+
+def test_the_choice_of_sheet(tmp_path):
+    workbook(path := tmp_path / "a.xlsx", Daily=FRAME, Few=FRAME[:3])
+    assert len(read_series(path, sheet="few")) == len(read_series(path, sheet=2)) == 3
+    with pytest.raises(DataError, match=r"'Daily', 'Few'.*--sheet"):
+        read_series(path)
+    with pytest.raises(DataError, match="decimal mark"):
+        read_series(path, sheet=1, decimal=",")
+
+
+def test_parquet_without_its_extra(read, monkeypatch):
+    monkeypatch.setattr("lamperti.formats.find_spec", lambda name: None)
+    with pytest.raises(DataError, match=r"lamperti\[parquet\]"):
+        read(b"PAR1\0")
+
+
+@pytest.mark.parametrize(
+    ("line", "outcome"),
+    [
+        ("{},1,5", "line 502 has 3 cells"),
+        ("{},1.o", "line 502: '1.o'"),
+        ('{},"1', "line 502.*quotation"),
+        (",1", "line 502 has a value but no time"),
+        ("{},1,", 1000),
+        ("{}", 1000),
+        (" {} , n.A. ", 1000),
+        ("# a note, at length, on this", 999),
+        ("Date,Rate", 999),
+        (",,", 999),
+    ],
+)
+def test_one_odd_line_in_a_long_file(read, line, outcome):
+    days, values = pd.date_range("2000", periods=1000), np.random.default_rng(1).lognormal(0, 9, 1000).tolist()
+    lines = [f"{day.date()},{value!r}" for day, value in zip(days, values, strict=True)]
+    text = "\n".join(["Date,Rate", *lines[:500], line.format(days[500].date()), *lines[501:]])
+    if isinstance(outcome, str):
+        with pytest.raises(DataError, match=outcome):
+            read(text)
+    else:
+        series = read(text)
+        assert len(series) == outcome and series[days.delete(500)].tolist() == values[:500] + values[501:]
+
+
+def test_rows_that_the_reader_drops_are_counted(read, tmp_path):
+    series = read("Date,Rate\n2020-01-13,1\nNA,NA\n2020-01-14,.\n2020-01-15,2\n2020-01-16,3\n")
+    assert [observe(data).dropped for data in (tmp_path / "series.csv", series / 100, series[2:])] == [2, 2, 0]
+    assert [observe(read(text), 1).dropped for text in ("x\n1\n\n2\n3\n", "x\n\n1\n\n2\n\n3\n")] == [1, 0]
+
+
+def test_several_files_and_columns_share_a_fit(tmp_path, capsys):
+    frame = FRAME.assign(Other=RATES.to_numpy()[::-1])
+    frame.to_csv(path := tmp_path / "a.csv", index=False)
+    assert main(["fit", str(path), "--model", "bm", "--column", "rate", "--column", "3", "--json"]) == 0
+    expected = lp.Model.named("bm").fit(dict(frame))
+    assert json.loads(capsys.readouterr().out)["loglik"] == pytest.approx(expected.loglik)
+    with pytest.raises(DataError, match=r"--column.*lp\.read_series"):
+        lp.Model.named("bm").fit(path)
+
+    parser, paths = ArgumentParser(), [str(tmp_path / name) for name in "bc"]
+    add_file_options(parser)
+    for name, text in zip(paths, ["t,x\n0,1\n2,2\n", "t,x\n0,3\n5,4\n"], strict=True):
+        Path(name).write_text(text)
+    seen = observe(**file_arguments(parser.parse_args(["--time-column", "t"], Namespace(file=paths))))
+    assert (seen.values.tolist(), seen.dt.tolist(), seen.keys) == ([1, 2, 3, 4], [2, 5], paths)
 
 
 def test_random_dialects_round_trip(read):
@@ -184,19 +316,22 @@ def test_bundled_series():
 
 @pytest.mark.skipif("LAMPERTI_TEST_DATA" not in os.environ, reason="LAMPERTI_TEST_DATA is not set")
 @pytest.mark.parametrize(
-    ("name", "column", "rows", "missing", "start", "first", "last"),
+    ("name", "column", "position", "titles", "rows"),
     [
-        ("ecb_sdw_USD_EUR_title_rows", None, 6, 0, "1999-01-04", 1.1789, 1.1139),
-        ("excel_mac_FEDFUNDS_cr_endings", None, 216, 0, "2000-01-01", 5.45, 1.3),
-        ("fedfunds_monthly_1963_1998", None, 432, 0, "1963-01-01", 2.92, 4.68),
-        ("fred_DGS10_dot_missing", None, 1305, 53, "2018-12-27", 2.77, 3.79),
-        ("fred_DGS3MO_blank_missing", None, 11644, 488, "1981-09-01", 17.01, 3.7),
-        ("trades_clean", "price", 7168, 0, "2018-01-02 09:30:00.125", 158.5, 157.28),
-        ("trades_raw", "price", 8000, 0, "2018-01-02 05:01:21.479", 157.8, 157.37),
-        ("yahoo_VIX_weekly", "adj close", 508, 0, "2012-08-27", 17.469999, 28.870001),
+        ("ecb_sdw_USD_EUR_title_rows", None, 1, 5, 6),
+        ("excel_mac_FEDFUNDS_cr_endings", None, 1, 1, 216),
+        ("fedfunds_monthly_1963_1998", None, 1, 1, 432),
+        ("fred_DGS10_dot_missing", None, 1, 1, 1305),
+        ("fred_DGS3MO_blank_missing", None, 1, 1, 11644),
+        ("trades_clean", "price", 1, 1, 7168),
+        ("trades_raw", "price", 1, 1, 8000),
+        ("yahoo_VIX_weekly", "adj close", 5, 1, 508),
     ],
 )
-def test_real_downloads(name, column, rows, missing, start, first, last):
-    series = read_series(Path(os.environ["LAMPERTI_TEST_DATA"], f"{name}.csv"), column)
-    assert (len(series), series.isna().sum(), series.index[0]) == (rows, missing, pd.Timestamp(start))
-    assert (series.iloc[0], series.iloc[-1]) == (first, last)
+def test_real_downloads(name, column, position, titles, rows):
+    path = Path(os.environ["LAMPERTI_TEST_DATA"], f"{name}.csv")
+    cells = [row for row in csv.reader(path.read_text().splitlines()[titles:]) if any(row)]
+    cells.sort(key=lambda row: row[0])
+    series = read_series(path, column)
+    np.testing.assert_array_equal(series, [np.nan if row[position] in "." else float(row[position]) for row in cells])
+    assert series.index.tolist() == [datetime.fromisoformat(row[0]) for row in cells] and len(series) == rows
