@@ -21,7 +21,7 @@ _MONTHS |= {"q1": "01", "q2": "04", "q3": "07", "q4": "10", "s1": "01", "s2": "0
 CLOCK = re.compile(
     r"(\d\d?):(\d\d)(?::(\d\d(?:[.,]\d+)?))?\s*([ap]m)?\s*(z|utc|gmt|[+-]\d\d(?::?\d\d)?)?", re.IGNORECASE
 )
-_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d:\d\d(?:\.\d+)?(?:[+-]\d\d:\d\d)?)?")
+ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d:\d\d(?:\.\d+)?(?:[+-]\d\d:\d\d)?)?")
 _WEEK = re.compile(r"(\d{4})-?w(\d\d)")
 _DAY_AND_MONTH = re.compile(r"(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d{4}|\d\d)")
 _COMPACT = re.compile(r"((?:1[89]|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)?")
@@ -38,14 +38,9 @@ def is_date(text: str) -> bool:
 
 def parse_dates(texts: Any, order: str | None, where: Callable[[int], str], remedy: str) -> pd.DatetimeIndex:
     """Parse stripped texts. `where(i)` locates texts[i]; `remedy` says how to give the day/month order."""
-    if len(texts) and _ISO.fullmatch(texts[0]) and min(map(len, texts)) >= 10:
-        whole = "".join(texts)
-        if whole.count("-") == 2 * len(texts) and "+" not in whole and "Z" not in whole:  # so none has a zone
-            with suppress(ValueError):
-                return pd.DatetimeIndex(pd.to_datetime(texts, format="ISO8601", cache=False))
     spelt, swappable = list(texts), []
     for i, text in enumerate(texts):
-        if _ISO.fullmatch(text):
+        if ISO.fullmatch(text):
             continue
         if (fields := _fields(text)) is None:
             raise DataError(f"{where(i)}: {text!r} is not a date. Write it like 2024-01-31.")
@@ -83,7 +78,7 @@ def parse_dates(texts: Any, order: str | None, where: Callable[[int], str], reme
 
 def counted_dates(numbers: Floats) -> pd.DatetimeIndex | None:
     """Whole years, or a spreadsheet's serial days from 1927 to 2099; None for any other numbers."""
-    if np.all((numbers >= 1000) & (numbers < 3000) & (numbers % 1 == 0)):
+    if np.all((numbers >= 1000) & (numbers < 3000) & (numbers == np.floor(numbers))):
         return pd.DatetimeIndex((numbers.astype(int) - 1970).astype("M8[Y]").astype("M8[us]"))
     if np.all((numbers >= 10_000) & (numbers <= 73_050)):
         milliseconds = np.round(numbers * 86_400_000).astype("m8[ms]")

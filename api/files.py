@@ -100,7 +100,8 @@ def _counts_dates(cells: list[str]) -> bool:
 def _value_column(table: Table, name: str | None, when: int | None) -> int:
     names = _names(table)
     if name is not None:
-        if (found := find_name(names, name, "columns", "--column")) == when:
+        found = find_name(names, name, "columns", "--column")
+        if found == when or (found in table.dated and not any(map(is_number, table.sample[found]))):
             raise DataError(f"column {name!r} holds the times. Give --column the column of values.")
         return found
     others = [j for j in range(len(names)) if j != when and j not in table.dated]

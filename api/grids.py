@@ -3,15 +3,15 @@
 import csv
 import io
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from lamperti.cells import USUAL_MISSING, Column, is_number, sampled
-from lamperti.dates import is_date
+from lamperti.cells import USUAL_MISSING, is_number, sampled
+from lamperti.dates import ISO, is_date
 from lamperti.runtime.arrays import Integers
 from lamperti.runtime.errors import DataError
 
@@ -28,7 +28,7 @@ class Grid:
     def row(self, i: int, *, strict: bool = False) -> list[str]:
         raise NotImplementedError
 
-    def at_once(self, rows: range, width: int, texts: Collection[int], numbers: Collection[int]) -> dict[int, Column]:
+    def at_once(self, rows: range, width: int, texts: Collection[int], numbers: Collection[int]) -> dict[int, Any]:
         """These columns if the rows are regular; else nothing, and they must be looked at one by one."""
         return {}
 
@@ -98,46 +98,53 @@ class Text(Grid):
                 return "\t"
         return best
 
-    def at_once(self, rows: range, width: int, texts: Collection[int], numbers: Collection[int]) -> dict[int, Column]:
-        """`numbers` come as floats, unless some are not written plainly."""
-        starts, ends = self._starts[rows.start : rows.stop], self._ends[rows.start : rows.stop] + 1
-        gaps = np.flatnonzero(starts[1:] != ends[:-1])
-        view = memoryview(self._raw)
-        body = b"".join(
-            view[a:b] for a, b in zip(starts[np.append(0, gaps + 1)], ends[np.append(gaps, -1)], strict=True)
-        )
+    def at_once(self, rows: range, width: int, texts: Collection[int], numbers: Collection[int]) -> dict[int, Any]:
+        """`numbers` come as floats and ISO dates as dates, unless some are not written plainly."""
+        body, first, spaced = self._joined(rows), self.row(rows[0]), self.separator == " "
         if b"#" in body and re.search(rb'\n[ "]*#[ \n]', body):
             return {}
-        spaced, spare = self.separator == " ", range(width, len(self.row(rows[0])))
-        kinds: dict[Any, Any] = dict.fromkeys(range(width), object if spaced else "S1") | dict.fromkeys(
-            [*texts, *spare], object
-        )
-        absent: dict[Any, list[str]] = dict.fromkeys(numbers, USUAL_MISSING)
-        for kind in (float, object) if numbers and not spaced else (object,):
-            with suppress(ValueError):
+        wanted, spare = {*texts, *numbers}, range(width, len(first))
+        dates = [j for j in texts if j < len(first) and ISO.fullmatch(first[j])]
+        as_texts = dict.fromkeys(range(width), object if spaced else "S1") | dict.fromkeys([*wanted, *spare], object)
+        typed = {
+            "dtype": {j: float if j in numbers else kind for j, kind in as_texts.items() if j not in dates},
+            "na_values": dict.fromkeys(numbers, USUAL_MISSING),
+            "parse_dates": dates,
+            "date_format": "ISO8601",
+        }
+        attempts: list[dict[str, Any]] = [typed, {"dtype": as_texts}]
+        for options in attempts[spaced:]:
+            with suppress(ValueError, TypeError):
                 frame = pd.read_csv(
                     io.BytesIO(body),
                     sep=r"\s+" if spaced else self.separator,
                     names=range(max(width, spare.stop)),
-                    dtype=kinds | dict.fromkeys(numbers, kind),
-                    na_values=absent if kind is float else None,
                     keep_default_na=False,
                     skipinitialspace=True,
                     skip_blank_lines=False,
                     encoding_errors="replace",
+                    **options,
                     **_EVERY_DIGIT,
                 )
                 short = spaced and (frame[width - 1] == "").any()
                 if len(frame) != len(rows) or short or any((frame[j] != "").any() for j in spare):
                     break
-                return {j: stripped(frame[j].to_numpy()) for j in {*texts, *numbers}}
+                return {j: _as_column(frame[j]) for j in wanted}
         return {}
 
+    def _joined(self, rows: range) -> bytes:
+        starts, ends = self._starts[rows.start : rows.stop], self._ends[rows.start : rows.stop] + 1
+        gaps, view = np.flatnonzero(starts[1:] != ends[:-1]), memoryview(self._raw)
+        runs = zip(starts[np.append(0, gaps + 1)], ends[np.append(gaps, -1)], strict=True)
+        return b"".join(view[start:end] for start, end in runs)
 
-def stripped(cells: Sequence[Any] | Column) -> Column:
-    if isinstance(cells, np.ndarray) and cells.dtype.kind == "f":
-        return cells
-    return np.fromiter(map(str.strip, cells), object, len(cells))
+
+def _as_column(cells: pd.Series) -> Any:
+    if cells.dtype.kind == "M":
+        dates = pd.DatetimeIndex(cells)
+        return dates if dates.tz is None else dates.tz_convert("UTC")
+    array = cells.to_numpy()
+    return array if array.dtype.kind == "f" else np.fromiter(map(str.strip, array), object, len(array))
 
 
 def _positions(raw: bytes, character: str) -> Integers:

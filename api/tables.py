@@ -12,7 +12,7 @@ import pandas as pd
 
 from lamperti.cells import MISSING, Column, is_number, sampled
 from lamperti.dates import is_date
-from lamperti.grids import Grid, as_text, stripped
+from lamperti.grids import Grid, as_text
 from lamperti.runtime.arrays import Integers
 from lamperti.runtime.errors import DataError
 
@@ -30,7 +30,7 @@ class NoTable(DataError):
 
 
 class Body(NamedTuple):
-    columns: dict[int, Any]
+    columns: dict[int, Any]  # each of texts, of floats, or a DatetimeIndex
     lines: Integers
     empty: int = 0  # rows among the others that hold nothing
 
@@ -41,7 +41,7 @@ class Table:
     sample: list[list[str]]  # of each column, from its first cells on
     dated: list[int]  # the columns that hold dates
     point_is_decimal: bool  # whether 1.234 can only be a fraction
-    read: Callable[[Collection[int], Collection[int]], Body]  # columns as text, and those that may come as floats
+    read: Callable[[Collection[int], Collection[int]], Body]  # of text or dates, and of plain numbers
 
 
 def find_table(grid: Grid, wanted: str | None) -> Table:
@@ -79,7 +79,7 @@ def frame_table(frame: pd.DataFrame) -> Table:
     names = [" ".join(map(str, name)).strip() if isinstance(name, tuple) else str(name) for name in frame.columns]
 
     def texts(column: pd.Series) -> Column:
-        return stripped([as_text(cell) for cell in column.astype(object).where(column.notna(), "")])
+        return np.array([as_text(cell) for cell in column.astype(object).where(column.notna(), "")], dtype=object)
 
     def read(wanted: Collection[int], numbers: Collection[int]) -> Body:
         columns: dict[int, Any] = {}
@@ -110,7 +110,10 @@ def _read(
     empty = int(lines[-1] - lines[0]) + 1 - len(lines)
     empty *= empty < len(lines) - 1  # or else the file is double-spaced
     columns = grid.at_once(rows, width, texts, numbers) if isinstance(rows, range) else {}
-    if columns and not any(name and j in columns and (columns[j] == name).any() for j, name in enumerate(header)):
+    words = [
+        (columns[j], name) for j, name in enumerate(header) if name and j in columns and columns[j].dtype == object
+    ]
+    if columns and not any((column == name).any() for column, name in words):  # or else the header is repeated
         return Body(columns, lines, empty)
     kept, found = [], {j: list[str]() for j in {*texts, *numbers}}
     for i in rows:
