@@ -70,7 +70,7 @@ class Likelihood:
 
     def n_rerouted(self, params: Any) -> int:
         """How many steps are taken from the series and given to the exact density."""
-        return len(self._series.rerouted(all_values(self.parameters, params)))
+        return self._series.rerouted(all_values(self.parameters, params))
 
     def estimate(self, start: Mapping[int, float], fixed: Mapping[int, float]) -> Estimate:
         """The maximum, as `Model.fit` needs it. Both arguments map positions of parameters to values."""

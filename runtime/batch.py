@@ -17,7 +17,7 @@ from lamperti.runtime.evaluation import unpack
 from lamperti.runtime.inference.blocks import responses
 from lamperti.runtime.longrun.formulas import formulas_of
 from lamperti.runtime.newton import Space
-from lamperti.runtime.start import Search, scoring
+from lamperti.runtime.start import Scoring, Search
 from lamperti.runtime.steps import Steps
 from lamperti.runtime.total import Total
 
@@ -50,7 +50,9 @@ def fit_all(
         return (Maxima.none(len(series), start),) * 2
     space = Search(compiled, first, dict(enumerate(start.tolist())), fixed).space
     in_diffusion = np.array([not slope.equals(0) for slope in responses(formulas_of(compiled))[1]], dtype=bool)
-    rough = _climb([scoring(compiled, one) if one else None for one in series], start, space, 1e-2, 15, in_diffusion)
+    euler = compiled.program(Scoring, equal_steps=first.equal)
+    guides = [Total(euler, one, compiled.coordinate) if one else None for one in series]
+    rough = _climb(guides, start, space, 1e-2, 15, in_diffusion)
     if not isinstance(formula, Formula):
         return rough, Maxima.none(len(series), start)
 

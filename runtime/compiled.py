@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Hashable, Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -11,6 +11,8 @@ from lamperti.runtime import maths
 from lamperti.runtime.arrays import Floats
 from lamperti.runtime.graph import Number, Value, evaluate
 from lamperti.runtime.program import Inputs, Program
+
+_P = TypeVar("_P", bound=Program)
 
 
 class Compiled:
@@ -23,7 +25,7 @@ class Compiled:
         self.method: str = namespace["DENSITY"]
         limits = [namespace["BOUNDS"].get(name, (-math.inf, math.inf)) for name in self.parameters]
         self.lower, self.upper = np.array(limits, dtype=float).reshape(-1, 2).T
-        self._programs: dict[object, Program] = {}
+        self._programs: dict[object, Any] = {}
 
     def formula(self, name: str) -> Callable[..., Any]:
         function: Callable[..., Any] = self._namespace[name]
@@ -37,13 +39,14 @@ class Compiled:
     def uses(self, function: str) -> bool:
         return function in self._namespace
 
-    def program(self, make: Callable[..., Program], *options: Hashable, equal_steps: bool = True) -> Program:
+    def program(self, make: Callable[..., _P], *options: Hashable, equal_steps: bool = True) -> _P:
         """What `make(self, inputs, *options)` traces from this module; made once, with its kernels."""
         key = (make, options, equal_steps)
         if key not in self._programs:
             inputs = Inputs.new(len(self.parameters), equal_steps=equal_steps)
             self._programs.setdefault(key, make(self, inputs, *options))
-        return self._programs[key]
+        program: _P = self._programs[key]
+        return program
 
     def density(self, name: str, *, equal_steps: bool, bounded: bool = True) -> Program:
         """A log density that is undefined outside the domain and, if `bounded`, outside the parameters' bounds."""

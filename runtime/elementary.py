@@ -11,7 +11,7 @@ from llvmlite import ir
 from lamperti.runtime.vectors import DOUBLE, Vector
 
 # Adding this to a small number rounds it to an integer, which then stands in the low bits of the sum.
-_ROUNDER = 1.5 * 2.0**52
+ROUNDER = 1.5 * 2.0**52
 _MANTISSA_BITS, _BIAS = 52, 1023
 _HALF_PI = Fraction("1.57079632679489661923132169163975144209858469968755291")
 _LOG_2 = Fraction(Decimal(2).ln())
@@ -69,10 +69,10 @@ def _cos_series(k: int) -> Fraction:
 
 
 def _reduce_exp(x: Vector, degree: int = 10) -> tuple[Vector, Vector]:
-    """expm1(r) and the bits of k + _ROUNDER, where x = k log 2 + r."""
-    rounded = x * float(1 / _LOG_2) + _ROUNDER
+    """expm1(r) and the bits of k + ROUNDER, where x = k log 2 + r."""
+    rounded = x * float(1 / _LOG_2) + ROUNDER
     for part in _split(_LOG_2, 2, 40):
-        x = x - (rounded - _ROUNDER) * part
+        x = x - (rounded - ROUNDER) * part
     return _polynomial(x, _economised(_exp_series, -0.3467, 0.3467, degree)) * (x * x) + x, rounded.reinterpret()
 
 
@@ -106,18 +106,18 @@ def expm1(x: Vector) -> Vector:
 
 def log(x: Vector) -> Vector:
     subnormal = x < 2.0**-1022
-    result = log_of_normal(subnormal.select(x * 2.0**54, x), subnormal.select(_ROUNDER + _BIAS + 54, _ROUNDER + _BIAS))
+    result = log_of_normal(subnormal.select(x * 2.0**54, x), subnormal.select(ROUNDER + _BIAS + 54, ROUNDER + _BIAS))
     special = (x > 0.0).select(x, x.compare("==", 0.0).select(-math.inf, math.nan))
     return ((x > 0.0) & (x < math.inf)).select(result, special)
 
 
-def log_of_normal(x: Vector, bias: Vector | float = _ROUNDER + _BIAS, degree: int = 6) -> Vector:
+def log_of_normal(x: Vector, bias: Vector | float = ROUNDER + _BIAS, degree: int = 6) -> Vector:
     """For x that is positive, finite and not subnormal."""
     bits = x.reinterpret()
     # x = 2**k (1 + f), with 1 + f between sqrt(1/2) and sqrt(2).
     biased = (bits + (x.lanes.constant(1.0).reinterpret() - x.lanes.constant(0.5**0.5).reinterpret())) >> 52
     f = (bits - ((biased - _BIAS) << _MANTISSA_BITS)).reinterpret() - 1.0
-    k = (biased | x.lanes.constant(_ROUNDER).reinterpret()).reinterpret() - bias
+    k = (biased | x.lanes.constant(ROUNDER).reinterpret()).reinterpret() - bias
     # log(1 + f) = 2 atanh(s) = 2s + s*tail, and 2s = f - s*f keeps the leading term exact.
     s = f / (f + 2.0)
     tail = _polynomial(s * s, _economised(_log_series, 0.0, 0.02944, degree)) * (s * s)
@@ -147,10 +147,10 @@ def sin_and_cos(r: Vector, degree: int = 6) -> tuple[Vector, Vector]:
 
 def _sine(x: Vector, quarter_turns: int, name: str) -> Vector:
     """sin(x + quarter_turns * pi/2)."""
-    rounded = x * float(1 / _HALF_PI) + _ROUNDER
+    rounded = x * float(1 / _HALF_PI) + ROUNDER
     r = x
     for part in _split(_HALF_PI, 4, 32):
-        r = r - (rounded - _ROUNDER) * part
+        r = r - (rounded - ROUNDER) * part
     sine, cosine = sin_and_cos(r)
     quadrant = rounded.reinterpret() + quarter_turns
     result = (((quadrant & 1) > 0).select(cosine, sine).reinterpret() ^ ((quadrant & 2) << 62)).reinterpret()

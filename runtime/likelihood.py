@@ -3,22 +3,21 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cached_property
 
 import numpy as np
 
-from lamperti.runtime.arrays import Flags, Floats, Integers
+from lamperti.runtime.arrays import Flags, Floats
 from lamperti.runtime.balance import Balance
 from lamperti.runtime.compiled import Compiled
+from lamperti.runtime.condensed.sum import summation
 from lamperti.runtime.densities import Automatic, Density, Stencil
 from lamperti.runtime.differences import stencil
 from lamperti.runtime.evaluation import unpack
 from lamperti.runtime.newton import Optimum, Space, Stop, maximise
-from lamperti.runtime.program import output_count
-from lamperti.runtime.start import scoring
+from lamperti.runtime.start import Guide, scoring
 from lamperti.runtime.steps import Steps
-from lamperti.runtime.sums import summation
-from lamperti.runtime.total import Total, finite_or_undefined
+from lamperti.runtime.total import finite_or_undefined
 
 _PILOT = 24
 
@@ -36,27 +35,13 @@ class SeriesLikelihood:
         self._sum = summation(density, steps)
 
     def value(self, theta: Sequence[float]) -> float:
-        skipped = self._sum.skipped(theta)
-        kernel = self._sum.kernel(skipped)
-        value = 0.0 if kernel is None else kernel.value(theta, skipped)
-        if value > -math.inf and (rest := self._sum.rest(theta, skipped)) is not None:
-            value += rest.values.sum()
-        return float(value)
+        return self._sum.value(theta)
 
     def derivatives(
         self, theta: Sequence[float], order: int = 2, floor: float = -math.inf, free: Flags | None = None
     ) -> tuple[float, Floats, Floats]:
         """Costly derivatives are left out where the value is below `floor`, and for parameters that are not free."""
-        skipped, count = self._sum.skipped(theta), len(theta)
-        kernel = self._sum.kernel(skipped)
-        sums = np.zeros(output_count(count, order)) if kernel is None else kernel.sums(theta, order, skipped)
-        if np.isfinite(sums).all() and (rest := self._sum.rest(theta, skipped)) is not None:
-            sums[0] += rest.values.sum()
-            if sums[0] > floor:
-                rows = rest.derivatives(order, self._stencil(theta, free))
-                with np.errstate(all="ignore"):
-                    sums[1:] += rows[1:].sum(axis=1)
-        return finite_or_undefined(sums, count)
+        return finite_or_undefined(self._sum.sums(theta, order, floor, self._stencil(theta, free)), len(theta))
 
     def per_step(self, theta: Sequence[float], order: int, free: Flags | None = None) -> Floats:
         """Steps along the last axis."""
@@ -71,7 +56,7 @@ class SeriesLikelihood:
 
     def climb(self, start: Floats, space: Space) -> Optimum:
         numerical = isinstance(self._density, Automatic) and self._density.numerical
-        by_differences = not self._sum.smooth or (numerical and len(self.rerouted(start.tolist())) > 0)
+        by_differences = not self._sum.smooth or (numerical and self.rerouted(start.tolist()) > 0)
         pilot, accepted = self._steps.take(np.linspace(0, self._steps.count - 1, _PILOT).astype(int)), start
 
         def objective(theta: Floats, floor: float) -> tuple[float, Floats, Floats]:
@@ -80,7 +65,7 @@ class SeriesLikelihood:
             if (
                 numerical
                 and np.any(np.abs(theta - accepted) > 0.3 * np.abs(accepted))
-                and len(self.rerouted(theta.tolist())) > 2 * _PILOT
+                and self.rerouted(theta.tolist()) > 2 * _PILOT
             ):
                 before, after = (self._density.evaluate(t.tolist(), pilot).values.mean() for t in (accepted, theta))
                 if after < before - 1:
@@ -91,23 +76,27 @@ class SeriesLikelihood:
 
         goal, limit = (1e-9, 100) if by_differences else (1e-14, 300)
         optimum = maximise(objective, start, space, goal=goal, limit=limit)
-        theta = optimum.theta.tolist()
-        solved = numerical and optimum.stop is Stop.CONVERGED
-        rest = self._sum.rest(theta, self._sum.skipped(theta)) if solved else None
-        return replace(optimum, stop=Stop.UNSURE) if rest is not None and rest.errors.max() > 0.05 else optimum
+        unsure = numerical and optimum.stop is Stop.CONVERGED and self._sum.doubt(optimum.theta.tolist()) > 0.05
+        return replace(optimum, stop=Stop.UNSURE) if unsure else optimum
 
-    def rerouted(self, theta: Sequence[float]) -> Integers:
-        """One entry for each step that is taken from the series and given to the exact density."""
+    def rerouted(self, theta: Sequence[float]) -> int:
+        """How many steps are taken from the series and given to the exact density."""
         return self._sum.rerouted(theta)
 
     def _stencil(self, theta: Sequence[float], free: Flags | None) -> Stencil:
         moved = self._all if free is None else free
-        return cache(lambda: (stencil(theta, self._typical, -self._scoring.derivatives(theta)[2], moved), moved))
+        made = list[Floats]()
+
+        def once() -> tuple[Floats, Flags]:  # functools.cache takes longer to set up than a short series to sum
+            made[:] = made or [stencil(theta, self._typical, -self._scoring(theta)[2], moved)]
+            return made[0], moved
+
+        return once
 
     @cached_property
     def _typical(self) -> Floats:
         return Balance(self._compiled, self._steps).typical
 
     @cached_property
-    def _scoring(self) -> Total:
+    def _scoring(self) -> Guide:
         return scoring(self._compiled, self._steps)

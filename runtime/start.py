@@ -1,13 +1,17 @@
 """Starting values: the best maxima of the Euler likelihood, sought from guesses of the right size."""
 
-from collections.abc import Iterable, Iterator, Mapping
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
+from typing import NoReturn
 
 import numpy as np
 
 from lamperti.runtime.arrays import Floats
 from lamperti.runtime.balance import Balance
 from lamperti.runtime.compiled import Compiled
+from lamperti.runtime.condensed.sum import summation
+from lamperti.runtime.densities import Formula
 from lamperti.runtime.derivatives import gradient
 from lamperti.runtime.errors import DataError
 from lamperti.runtime.graph import Value
@@ -15,7 +19,9 @@ from lamperti.runtime.longrun.formulas import Process, formulas_of
 from lamperti.runtime.newton import Optimum, Space, Stop, maximise
 from lamperti.runtime.program import Inputs, Program
 from lamperti.runtime.steps import Steps
-from lamperti.runtime.total import Total
+from lamperti.runtime.total import finite_or_undefined
+
+Guide = Callable[[Sequence[float]], tuple[float, Floats, Floats]]  # the sums of `Scoring`
 
 _SEARCH_STEPS = 50_000  # guesses are compared on at most this many steps
 _SECOND_BATCH = 16
@@ -41,8 +47,18 @@ class Scoring(Program):
         return [*super().outputs(1), *(-entry for entry in information)]
 
 
-def scoring(compiled: Compiled, steps: Steps) -> Total:
-    return Total(compiled.program(Scoring, equal_steps=steps.equal), steps, compiled.coordinate)
+class _Scored(Formula):
+    def program(self, *, equal_steps: bool) -> Program:
+        return self.compiled.program(Scoring, equal_steps=equal_steps)
+
+
+def scoring(compiled: Compiled, steps: Steps) -> Guide:
+    total = summation(_Scored(compiled, "euler"), steps)
+    return lambda theta: finite_or_undefined(total.sums(theta, 2, -math.inf, _no_stencil), len(theta))
+
+
+def _no_stencil() -> NoReturn:
+    raise AssertionError("a formula's derivatives are exact")
 
 
 class Search:
@@ -76,12 +92,12 @@ class Search:
         be definite, and Newton's method would try parameters at which the exact density is very slow.
         """
         top = self._climb(self._whole, start)
-        rise, short = top.value - self._whole.derivatives(start.tolist())[0], self._has_short_steps(top.theta)
+        rise, short = top.value - self._whole(start.tolist())[0], self._has_short_steps(top.theta)
         if top.stop is Stop.CONVERGED:
             return top.theta if rise > (0.1 if short else 0.25 * self._steps + 10) else start
         # The maximum may lie beyond a point at infinity, where only other guesses find it.
         found = next(self.starts()) if short and top.stop is not Stop.UNDEFINED else []
-        return next((theta for theta in found if self._whole.derivatives(theta.tolist())[0] > top.value), start)
+        return next((theta for theta in found if self._whole(theta.tolist())[0] > top.value), start)
 
     def _has_short_steps(self, theta: Floats) -> bool:
         formulas = formulas_of(self._compiled)
@@ -146,7 +162,5 @@ class Search:
             if climb.stop is not Stop.UNDEFINED:
                 yield climb
 
-    def _climb(self, total: Total, theta: Floats, limit: int = 60) -> Optimum:
-        return maximise(
-            lambda t, _: total.derivatives(t.tolist()), theta, self.space, exact=False, goal=1e-5, limit=limit
-        )
+    def _climb(self, total: Guide, theta: Floats, limit: int = 60) -> Optimum:
+        return maximise(lambda t, _: total(t.tolist()), theta, self.space, exact=False, goal=1e-5, limit=limit)

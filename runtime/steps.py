@@ -1,13 +1,14 @@
 """Transitions, which are all that the runtime knows of the data: they may come from one series or from many."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from lamperti.runtime.arrays import Floats
-from lamperti.runtime.evaluation import each_step
+from lamperti.runtime.evaluation import tabulator
 from lamperti.runtime.program import Program
 
 
@@ -16,6 +17,7 @@ class Steps:
     x0: Floats
     x1: Floats
     dt: float | Floats
+    grids: dict[object, Any] = field(default_factory=dict, init=False, repr=False)  # which all sums over them share
 
     @classmethod
     def along(cls, x: Floats, dt: float | Floats) -> "Steps":
@@ -42,4 +44,10 @@ class Steps:
         return Steps(self.x0[which], self.x1[which], self.dt[which] if isinstance(self.dt, np.ndarray) else self.dt)
 
     def run(self, program: Program, theta: Sequence[float], order: int = 0) -> Floats:
-        return each_step(program, order, theta, self.x0, self.x1, self.dt)
+        """A program's outputs for each step, a row per output."""
+        return self.runner(program, order)(theta)
+
+    def runner(self, program: Program, order: int = 0) -> Callable[[Sequence[float]], Floats]:
+        if isinstance(self.dt, np.ndarray):
+            return tabulator(program, (self.x0, self.x1, self.dt), order, 0.0)
+        return tabulator(program, (self.x0, self.x1), order, self.dt)

@@ -100,9 +100,6 @@ class Total:
             sums: Floats = self._run(theta, order, skipped).sum(axis=0)
         return sums
 
-    def derivatives(self, theta: Sequence[float]) -> tuple[float, Floats, Floats]:
-        return finite_or_undefined(self.sums(theta, 2), len(theta))
-
 
 def finite_or_undefined(sums: Floats, count: int) -> tuple[float, Floats, Floats]:
     """Value, gradient and Hessian; -inf and zeros if any of them is undefined."""

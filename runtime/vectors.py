@@ -125,7 +125,7 @@ class Lanes:
         return Vector(self, self.builder.load(self._vector_at(pointer, index), align=1))
 
     def store(self, vector: Vector, pointer: ir.Value, index: ir.Value | int) -> None:
-        self.builder.store(vector.value, self._vector_at(pointer, index), align=8)
+        self.builder.store(vector.value, self._vector_at(pointer, index), align=1)
 
     def gather(self, pointer: ir.Value, indices: Vector) -> Vector:
         """Lane by lane, which is no slower than the processors' own instruction."""
@@ -139,6 +139,15 @@ class Lanes:
         for lane in map(_INT32, range(self.count)):
             item, index = (self.builder.extract_element(part.value, lane) for part in (vector, indices))
             self.builder.store(item, self.offset(pointer, index))
+
+    def transposed(self, rows: Sequence[Vector]) -> list[Vector]:
+        """Of as many vectors as there are lanes."""
+        values, count, mask = [row.value for row in rows], self.count, ir.VectorType(_INT32, self.count)
+        for _ in range(count.bit_length() - 1):
+            weaves = [mask([first + k // 2 + k % 2 * count for k in range(count)]) for first in (0, count // 2)]
+            pairs = zip(values[: count // 2], values[count // 2 :], strict=True)
+            values = [self.builder.shuffle_vector(a, b, weave) for a, b in pairs for weave in weaves]
+        return [Vector(self, value) for value in values]
 
     def _vector_at(self, pointer: ir.Value, index: ir.Value | int) -> ir.Value:
         vector = ir.VectorType(pointer.type.pointee, self.count)

@@ -8,7 +8,7 @@ import numpy as np
 from lamperti.runtime.arrays import Floats
 from lamperti.runtime.likelihood import SeriesLikelihood
 from lamperti.runtime.newton import Objective, Optimum, Space, Stop, maximise
-from lamperti.runtime.total import Total
+from lamperti.runtime.start import Guide
 
 
 @dataclass(frozen=True)
@@ -16,7 +16,7 @@ class Peak:
     """A maximum of a likelihood, and what it takes to find others near it."""
 
     likelihood: SeriesLikelihood
-    euler: Total  # of `start.Scoring`
+    euler: Guide
     steps: int
     space: Space
     theta: Floats
@@ -111,7 +111,7 @@ class Profile:
         return maximise(objective, start, self._space, exact=False, goal=3e-4, limit=limit)
 
     def _guide(self, theta: Floats, floor: float = -math.inf) -> tuple[float, Floats, Floats]:
-        return self._peak.euler.derivatives(theta.tolist())
+        return self._peak.euler(theta.tolist())
 
     def _objective(self, theta: Floats, floor: float) -> tuple[float, Floats, Floats]:
         return self._peak.likelihood.derivatives(theta.tolist(), 2, floor, self._peak.space.free)
