@@ -9,7 +9,7 @@ import numpy as np
 
 from lamperti.runtime import maths
 from lamperti.runtime.arrays import Floats
-from lamperti.runtime.graph import Number, Value, evaluate
+from lamperti.runtime.graph import Number, Tape, Value
 from lamperti.runtime.program import Inputs, Program
 
 _P = TypeVar("_P", bound=Program)
@@ -86,9 +86,13 @@ class Compiled:
         return Inputs.new(len(self.parameters), equal_steps=True)
 
     def _on_numpy(self, name: str, argument: Floats) -> Floats:
-        inputs = self.inputs
-        result: Floats = evaluate([self.formula(name)(inputs.x0, *inputs.parameters)], {inputs.x0: argument})[0]
+        result: Floats = self._tapes[name](argument)[0]
         return result
+
+    @cached_property
+    def _tapes(self) -> dict[str, Tape]:
+        x, parameters = self.inputs.x0, self.inputs.parameters
+        return {name: Tape([self.formula(name)(x, *parameters)], [x]) for name in ("coordinate", "state")}
 
 
 def _density(compiled: Compiled, inputs: Inputs, name: str, bounded: bool) -> Program:

@@ -54,7 +54,7 @@ def estimate(
             highest = max([highest, *values])
             starts = [start for start, value in zip(starts, values, strict=True) if value >= highest - steps.count]
         for start in starts:
-            found = _from_start(start, likelihood, search.space, identify)
+            found = _from_start(start, likelihood, search, identify)
             if found.optimum.stop is not Stop.UNDEFINED and (
                 best is None or _merit(found, local) > _merit(best, local)
             ):
@@ -83,9 +83,13 @@ def with_robust_covariance(found: Estimate, likelihood: SeriesLikelihood) -> Est
     return replace(found, optimum=replace(optimum, covariance=covariance))
 
 
-def _from_start(start: Floats, likelihood: SeriesLikelihood, space: Space, identify: Identification) -> Estimate:
+def _from_start(start: Floats, likelihood: SeriesLikelihood, search: Search, identify: Identification) -> Estimate:
+    space = search.space
+
     def redundancy(theta: Floats, movable: Flags) -> tuple[Flags, Flags]:
         """What holds only at this very point, as at b = 0 in b**2, is no lack of identification."""
+        if search.tells_apart(theta, space.free):
+            return (np.zeros_like(movable),) * 2
         here = identify(theta, space.free)
         if not here[0].any():
             return here

@@ -177,8 +177,11 @@ class Tape:
         return [results[i] for i in self._outputs]
 
 
-def evaluate(outputs: list[Value], inputs: Mapping[Value, Any]) -> list[Any]:
-    return Tape(outputs, list(inputs))(*inputs.values())
+_tape = lru_cache(maxsize=512)(Tape)
+
+
+def evaluate(outputs: Iterable[Value], inputs: Mapping[Value, Any]) -> list[Any]:
+    return _tape(tuple(outputs), tuple(inputs))(*inputs.values())
 
 
 def fingerprint(outputs: list[Value]) -> str:

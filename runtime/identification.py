@@ -4,12 +4,14 @@ The likelihood sees the parameters only through the drift and the diffusion. So 
 when those two, over the range of the data, respond to each parameter in a way that the others cannot mimic.
 """
 
+from functools import cached_property
+
 import numpy as np
 
 from lamperti.runtime.arrays import Flags, Floats
 from lamperti.runtime.compiled import Compiled
 from lamperti.runtime.derivatives import gradient
-from lamperti.runtime.graph import evaluate
+from lamperti.runtime.graph import Value, evaluate
 from lamperti.runtime.steps import Steps
 
 _DEPENDENT = 1e-10  # the part of a response, scaled to length 1, that earlier ones do not explain
@@ -17,10 +19,16 @@ _DEPENDENT = 1e-10  # the part of a response, scaled to length 1, that earlier o
 
 class Identification:
     def __init__(self, compiled: Compiled, steps: Steps) -> None:
-        self._inputs = compiled.inputs
-        mu, sigma = compiled.coefficients(self._inputs)
-        self._slopes = [[slope / sigma for slope in gradient(f, self._inputs.parameters)] for f in (mu, sigma)]
-        self._x = np.concatenate([steps.x0[:: max(1, steps.count // 100)], np.linspace(*steps.extent, 50)])
+        self._compiled, self._inputs, self._steps = compiled, compiled.inputs, steps
+
+    @cached_property
+    def _slopes(self) -> list[list[Value]]:
+        mu, sigma = self._compiled.coefficients(self._inputs)
+        return [[slope / sigma for slope in gradient(f, self._inputs.parameters)] for f in (mu, sigma)]
+
+    @cached_property
+    def _x(self) -> Floats:
+        return np.append(self._steps.x0[:: max(1, self._steps.count // 100)], np.linspace(*self._steps.extent, 50))
 
     def __call__(self, theta: Floats, free: Flags) -> tuple[Flags, Flags]:
         """Parameters that can be held without loss, and all those that are not identified."""

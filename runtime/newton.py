@@ -8,6 +8,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -20,6 +21,7 @@ _NEAR = 1e-7  # a predicted gain below this is as good as none, if the parameter
 _NOISE = 1e-5  # in the value, from quadrature rules that change with the parameters
 _CREEPING = 0.01  # a rise of less, over a quarter of the iterations allowed, leads nowhere
 _FLAT = 1e-14  # an eigenvalue of the scaled Hessian that rounding alone could make
+_identity = cache(np.eye)
 
 
 class Stop(Enum):
@@ -45,8 +47,14 @@ class Space:
     typical: Floats
     coupling: Floats
 
+    @cached_property
+    def bounded(self) -> bool:
+        return any(map(math.isfinite, [*self.lower, *self.upper]))
+
     def move(self, theta: Floats, step: Floats) -> Floats:
-        moved = (theta + step) * np.exp(self.coupling @ step)
+        moved: Floats = (theta + step) * np.exp(self.coupling.dot(step))
+        if not self.bounded:
+            return moved
         low, high = step <= self.lower - theta, step >= self.upper - theta  # land on a bound exactly
         return np.where(low, self.lower, np.where(high, self.upper, moved))
 
@@ -56,7 +64,7 @@ class Space:
         return (theta + change - theta * bend) * np.exp(bend)
 
     def jacobian(self, theta: Floats) -> Floats:
-        return np.eye(len(theta)) + theta[:, None] * self.coupling
+        return _identity(len(theta)) + theta[:, None] * self.coupling
 
 
 @dataclass(frozen=True)
@@ -76,36 +84,43 @@ class _Quadratic:
 
     def __init__(self, space: Space, theta: Floats, gradient: Floats, hessian: Floats, exact: bool) -> None:
         self.jacobian = space.jacobian(theta)
-        curvature = -self.jacobian.T @ hessian @ self.jacobian
+        curvature = -self.jacobian.T.dot(hessian).dot(self.jacobian)
         if exact:
             bent = gradient[:, None] * space.coupling
-            curvature -= bent + bent.T + space.coupling.T @ (theta[:, None] * bent)
-        gradient = gradient @ self.jacobian
+            curvature -= bent + bent.T + space.coupling.T.dot(theta[:, None] * bent)
+        gradient = gradient.dot(self.jacobian)
         self.scale = np.maximum(np.sqrt(np.abs(curvature.diagonal())), 1e-8 / space.typical)
-        self.gradient, self.curvature = gradient / self.scale, curvature / np.outer(self.scale, self.scale)
-        self.usable = bool(np.isfinite(self.curvature).all())
-        self.room = (space.lower - theta), (space.upper - theta)
-        pinned = ((self.room[0] >= 0) & (gradient <= 0)) | ((self.room[1] <= 0) & (gradient >= 0))
-        self.active = space.free & ~pinned
+        self.gradient, curvature = gradient / self.scale, curvature / self.scale / self.scale[:, None]
+        self.usable = math.isfinite(curvature.sum())
+        self._room, self.active = None, space.free
+        if space.bounded:
+            low, high = space.lower - theta, space.upper - theta
+            self.active = space.free & ~(((low >= 0) & (gradient <= 0)) | ((high <= 0) & (gradient >= 0)))
+            self._room = low[self.active], high[self.active]
         if self.usable:
-            self.eigenvalues, self.vectors = np.linalg.eigh(self.curvature[self.active][:, self.active])
+            self.eigenvalues, self.vectors = np.linalg.eigh(curvature.compress(self.active, 0).compress(self.active, 1))
+            self._pull = self.gradient[self.active].dot(self.vectors)
 
     def step(self, damping: float) -> tuple[Floats, float]:
         """The best step within the bounds, and its predicted gain. Negative curvature counts as positive."""
-        sizes = np.abs(self.eigenvalues) + damping + _FLAT
-        gradient, scale = self.gradient[self.active], self.scale[self.active]
-        low, high = self.room[0][self.active], self.room[1][self.active]
-        step = self.vectors @ (gradient @ self.vectors / sizes) / scale
-        metric = self.vectors * sizes @ self.vectors.T * np.outer(scale, scale)
-        loose = np.ones(len(step), dtype=bool)
+        sizes, scale = np.abs(self.eigenvalues) + (damping + _FLAT), self.scale[self.active]
+        along = self._pull / sizes
+        step = self.vectors.dot(along) / scale
+        if self._room is not None:
+            step = self._confined(step, sizes, *self._room)
+            along = (step * scale).dot(self.vectors)
+        whole = np.zeros(len(self.scale))
+        whole[self.active] = step
+        return whole, float(along.dot(self._pull - 0.5 * sizes * along))
+
+    def _confined(self, step: Floats, sizes: Floats, low: Floats, high: Floats) -> Floats:
+        gradient, scale, loose = self.gradient[self.active], self.scale[self.active], np.ones(len(step), dtype=bool)
         while (excess := np.maximum(low - step, step - high) * scale).max(initial=0) > 0:
-            worst = excess.argmax()
+            metric, worst = self.vectors * sizes @ self.vectors.T * np.outer(scale, scale), excess.argmax()
             step[worst], loose[worst] = np.clip(step[worst], low[worst], high[worst]), False
             pull = (gradient * scale - metric[:, ~loose] @ step[~loose])[loose]
             step[loose] = np.linalg.solve(metric[loose][:, loose], pull)
-        whole = np.zeros(len(self.scale))
-        whole[self.active] = step
-        return whole, float(step @ (gradient * scale - metric @ step / 2))
+        return step
 
     def covariance(self) -> Floats:
         columns = (self.jacobian / self.scale)[:, self.active] @ self.vectors
@@ -132,13 +147,14 @@ def _iterate(objective: Objective, theta: Floats, space: Space, exact: bool, goa
             stop = Stop.STALLED
             break
         step, gain = model.step(0.0)
-        relative = np.abs(model.jacobian @ step) / np.maximum(np.abs(theta), space.typical)
-        moving = relative >= max(1e-3, 0.2 * relative.max(initial=0))
-        concave = model.eigenvalues.min(initial=1) > (_FLAT if exact else -1)
+        relative = np.abs(model.jacobian.dot(step)) / np.maximum(np.abs(theta), space.typical)
+        most = max(relative.tolist(), default=0.0)
+        moving = relative >= max(1e-3, 0.2 * most)
+        concave = min(model.eigenvalues.tolist(), default=1.0) > (_FLAT if exact else -1)
         if not concave and gain < _NEAR and model.eigenvalues[0] > -_NEAR:  # on a plateau
             moving[model.active] |= np.abs(model.vectors[:, 0]) > 0.3
         near = near + 1 if gain < _NEAR else 0
-        close = gain < goal or near > 3 or (not exact and gain < 100 * goal and relative.max(initial=0) < 0.02)
+        close = gain < goal or near > 3 or (not exact and gain < 100 * goal and most < 0.02)
         if close and concave and not (exact and moving.any()):
             found = model.covariance() if exact else covariance
             if (higher := _past_an_inflection(objective, theta, value, found, space)) is not None:
@@ -156,7 +172,7 @@ def _iterate(objective: Objective, theta: Floats, space: Space, exact: bool, goa
 
         iteration += 1
         for _ in range(40):
-            step, predicted = model.step(damping)
+            step, predicted = model.step(damping) if damping else (step, gain)
             if not concave and predicted < 1e-3:  # at a saddle the gradient shows no way out, but the curvature does
                 escape = model.vectors[:, 0] * math.copysign(1, model.gradient[model.active] @ model.vectors[:, 0])
                 step[model.active] += escape / model.scale[model.active] * 0.1 / (1 + damping / _NEAR**0.5)

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cache
 from itertools import islice
 from typing import NoReturn
 
 import numpy as np
 
-from lamperti.runtime.arrays import Floats
-from lamperti.runtime.balance import Balance
+from lamperti.runtime.arrays import Flags, Floats
+from lamperti.runtime.balance import Balance, anatomy
 from lamperti.runtime.compiled import Compiled
 from lamperti.runtime.condensed.sum import summation
 from lamperti.runtime.densities import Formula
@@ -69,16 +70,16 @@ class Search:
     ) -> None:
         self._compiled, self._known, self._fixed = compiled, {**given, **fixed}, fixed
         self._free = np.array([j not in fixed for j in range(len(compiled.parameters))], dtype=bool)
-        self._balance, self._steps = Balance(compiled, steps), steps.count
-        self._states, self._mean_step = steps.x0[:: steps.count // 100 + 1], float(np.mean(steps.dt))
+        self._balance, self._steps = Balance(compiled, steps), steps
         volatility = self._balance.volatility
         if volatility == 0:
             raise DataError("all values are equal, so the likelihood has no maximum; check the series")
         if not (1e-150 < volatility < 1e150 and max(map(abs, steps.extent)) < 1e150):
             raise DataError("the squares of these values are beyond double precision; rescale the data or the time")
-        central = self._balance.guess(self._known) if self._known else self._balance.typical
-        rescalable = np.isin(compiled.lower, (0, -np.inf)) & np.isin(compiled.upper, (0, np.inf)) & self._free
-        coupling = self._balance.coupling(central) * rescalable[:, None]
+        self._central = self._balance.guess(self._known) if self._known else self._balance.typical
+        ends = np.array([compiled.lower, compiled.upper])
+        rescalable = self._free & ((ends == 0) | np.isinf(ends)).all(axis=0)
+        coupling = self._balance.coupling(self._central) * rescalable[:, None]
         self.space = Space(compiled.lower, compiled.upper, self._free, self._balance.typical, coupling)
 
         self._whole = self._part = scoring(compiled, steps)
@@ -94,15 +95,15 @@ class Search:
         top = self._climb(self._whole, start)
         rise, short = top.value - self._whole(start.tolist())[0], self._has_short_steps(top.theta)
         if top.stop is Stop.CONVERGED:
-            return top.theta if rise > (0.1 if short else 0.25 * self._steps + 10) else start
+            return top.theta if rise > (0.1 if short else 0.25 * self._steps.count + 10) else start
         # The maximum may lie beyond a point at infinity, where only other guesses find it.
         found = next(self.starts()) if short and top.stop is not Stop.UNDEFINED else []
         return next((theta for theta in found if self._whole(theta.tolist())[0] > top.value), start)
 
     def _has_short_steps(self, theta: Floats) -> bool:
-        formulas = formulas_of(self._compiled)
-        slopes = Process(formulas, tuple(theta)).at(self._states, *map(formulas.slope, (formulas.mu, formulas.sigma)))
-        return bool(np.mean(np.abs(slopes[0]) + slopes[1] ** 2) * self._mean_step < _SHORT)
+        formulas, states = formulas_of(self._compiled), self._steps.x0[:: self._steps.count // 100 + 1]
+        slopes = Process(formulas, tuple(theta)).at(states, *map(formulas.slope, (formulas.mu, formulas.sigma)))
+        return bool(np.mean(np.abs(slopes[0]) + slopes[1] ** 2) * np.mean(self._steps.dt) < _SHORT)
 
     def starts(self) -> Iterator[list[Floats]]:
         """Rounds of distinct starting values. A round holds rivals that Euler's likelihood cannot rank.
@@ -125,6 +126,14 @@ class Search:
                     for top in group
                 ]
 
+    def tells_apart(self, theta: Floats, free: Flags) -> bool:
+        """Whether Euler's information is clearly definite here. If it is not, `Identification` has the last word."""
+        information = -self._whole(theta.tolist())[2][free][:, free]
+        sizes = np.sqrt(information.diagonal())
+        if not all(size > 1e-150 for size in sizes.tolist()):
+            return False
+        return all(np.linalg.eigvalsh(information / sizes / sizes[:, None]) > 1e-7)
+
     def _finish(self, trials: Iterable[Optimum]) -> list[Optimum]:
         """Follow the best few distinct trials to the top, best first."""
         tops = [t if t.stop is Stop.CONVERGED else self._climb(self._part, t.theta) for t in self._best(trials)[:6]]
@@ -132,6 +141,8 @@ class Search:
 
     def _best(self, climbs: Iterable[Optimum]) -> list[Optimum]:
         """Of equally good points, such as b and -b in b**2, only the nearest to the central guess is kept."""
+        if len(climbs := list(climbs)) < 2:
+            return climbs
         kept: list[Optimum] = []
         for climb in sorted(climbs, key=lambda c: np.abs(np.arcsinh(c.theta / self.space.typical - 1)).sum()):
             if all(abs(climb.value - other.value) > _SAME for other in kept):
@@ -140,23 +151,23 @@ class Search:
 
     def _effort(self) -> int:
         """How many guesses to follow: one, if only an exponent of the diffusion enters nonlinearly."""
-        in_drift, in_diffusion = (
-            {p for p in self._balance.nonlinear(root) if int(p.number) not in self._known} for root in (0, 1)
-        )
-        if not in_drift and len(in_diffusion) <= 1 and not self._balance.oscillates:
+        graph = anatomy(self._compiled)
+        in_drift, in_diffusion = (len(places - self._known.keys()) for places in graph.nonlinear)
+        if not in_drift and in_diffusion <= 1 and not graph.oscillates:
             return 1
-        return 256 if self._balance.oscillates else min(12 * len(in_drift) + 4 * len(in_diffusion), 48)
+        return 256 if graph.oscillates else min(12 * in_drift + 4 * in_diffusion, 48)
 
     def _trials(self) -> Iterator[Optimum]:
         """A few steps uphill from each guess."""
-        rng = np.random.default_rng(0)
+        generator = cache(lambda: np.random.default_rng(0))  # most searches end before they need one
         lower, upper = self._compiled.lower, self._compiled.upper
         kept = self._effort() if len(self._known) < len(lower) else 1
         for attempt in range(_MAX_GUESSES if len(self._fixed) < len(lower) else 1):
             # A start that leads nowhere is given up in the end, for guesses that keep only the fixed values.
-            theta = self._balance.guess(self._known if attempt < kept else self._fixed, rng if attempt else None)
+            known = self._known if attempt < kept else self._fixed
+            theta = self._balance.guess(known, generator()) if attempt else self._central.copy()
             for j in np.flatnonzero((theta < lower) | (theta > upper)):
-                reach = min(abs(theta[j]), rng.uniform(0.1, 0.9) * (upper[j] - lower[j]))
+                reach = min(abs(theta[j]), generator().uniform(0.1, 0.9) * (upper[j] - lower[j]))
                 theta[j] = lower[j] + reach if theta[j] < lower[j] else upper[j] - reach
             climb = self._climb(self._part, theta, limit=8)
             if climb.stop is not Stop.UNDEFINED:

@@ -44,6 +44,7 @@ class Moments(Program):
         arrays = [lanes.item(table, k) for k in range(len(self.columns))]
         low, scale, panels, pieces, *durations = (lanes.broadcast(lanes.item(grid, k)) for k in range(4 + DURATIONS))
         last, stack = builder.sub(stop, INDEX(PACK)), builder.alloca(DOUBLE, LENGTHS * PACK)
+        stack.align = 64
 
         def pack(fresh: ir.Value) -> list[ir.Value]:
             i = builder.select(builder.icmp_signed("<", fresh, last), fresh, last)  # the final pack overlaps
@@ -80,17 +81,29 @@ def _whole(number: Vector) -> Vector:
 
 
 def _add_products(lanes: Lanes, t: Vector, u: Vector, offsets: Vector, sums: ir.Value, stack: ir.Value) -> None:
-    """Step by step, since neighbours mostly share a cell. The lanes are then the polynomials in t."""
-    across = _chebyshev(t, PLACES)
+    """Steps that share a cell cannot be added side by side, so here the lanes are the polynomials in t."""
+    builder, across = lanes.builder, _chebyshev(t, PLACES)
     halves = [lanes.transposed(across[first : first + PACK]) for first in range(0, PLACES, PACK)]
     for k, polynomial in enumerate(_chebyshev(u, LENGTHS)):
         lanes.store(polynomial, stack, k * PACK)
-    for lane in range(PACK):
-        cell = lanes.offset(sums, lanes.builder.extract_element(offsets.value, INDEX(lane)))
+
+    def add(*steps: int) -> None:
+        cell = lanes.offset(sums, builder.extract_element(offsets.value, INDEX(steps[0])))
         for k in range(LENGTHS):
-            factor = lanes.broadcast(lanes.item(stack, k * PACK + lane))
+            factors = {step: lanes.broadcast(lanes.item(stack, k * PACK + step)) for step in steps}
             for h, half in enumerate(halves):
-                lanes.store(half[lane] * factor + lanes.load(cell, k * PLACES + h * PACK), cell, k * PLACES + h * PACK)
+                total = lanes.load(cell, k * PLACES + h * PACK)
+                for step, factor in factors.items():
+                    total = half[step] * factor + total
+                lanes.store(total, cell, k * PLACES + h * PACK)
+
+    first = lanes.broadcast(builder.extract_element(offsets.value, INDEX(0)))
+    with builder.if_else(offsets.compare("==", first).reduce("and")) as (together, apart):
+        with together:
+            add(*range(PACK))
+        with apart:
+            for step in range(PACK):
+                add(step)
 
 
 def _chebyshev(t: Vector, count: int) -> list[Vector]:
