@@ -92,7 +92,7 @@ class Balance:
     def coupling(self, theta: Floats) -> Floats:
         """How the log of each parameter's size (rows) changes with each exponent (columns)."""
         exponents, result = self._graph.exponents, np.zeros((len(theta), len(theta)))
-        here = self._solve(theta, {}) if exponents else None
+        here = self._solve(theta, {}) if exponents else theta
         for k in exponents:
             change = self._solve(theta + 1e-3 * (np.arange(len(theta)) == k), {}) - here
             result[:, k] = np.where(np.abs(change) > 1e-9, change / 1e-3, 0.0)

@@ -36,7 +36,7 @@ def tabulator(program: Program, arrays: Sequence[Floats], order: int, dt: float)
         raise ValueError("the arrays do not match the program's columns")
     if count < PACK:
         columns = [np.resize(column, PACK) for column in columns]
-    length, size, pack = max(count, PACK), program.sizes[order], packer(len(program.inputs.parameters))
+    length, size, pack = max(count, PACK), program.sizes[order], packer(len(program.inputs.parameters) + 1)
     kernel, table = program.each(order).call, Pointers(columns)
 
     def run(theta: Sequence[float]) -> Floats:
@@ -72,7 +72,7 @@ def symmetric_index(count: int) -> Integers:
 
 @cache
 def packer(count: int) -> Callable[..., bytes]:
-    return struct.Struct(f"{count + 1}d").pack
+    return struct.Struct(f"{count}d").pack
 
 
 class Pointers:
@@ -80,7 +80,8 @@ class Pointers:
 
     def __init__(self, arrays: list[Floats]) -> None:
         self._arrays = arrays
-        self._as_parameter_ = struct.pack(f"{len(arrays)}P", *map(address, arrays))
+        self._as_parameter_ = table = (ctypes.c_void_p * len(arrays))(*map(address, arrays))
+        self.address = ctypes.addressof(table)
 
 
 def address(array: np.ndarray) -> int:

@@ -35,7 +35,8 @@ class SeriesLikelihood:
         self._sum = summation(density, steps)
 
     def value(self, theta: Sequence[float]) -> float:
-        return self._sum.value(theta)
+        value = self._sum.sums(theta, 0, -math.inf, None)[0]
+        return value if math.isfinite(value) else -math.inf
 
     def derivatives(
         self, theta: Sequence[float], order: int = 2, floor: float = -math.inf, free: Flags | None = None
@@ -76,7 +77,9 @@ class SeriesLikelihood:
 
         goal, limit = (1e-9, 100) if by_differences else (1e-14, 300)
         optimum = maximise(objective, start, space, goal=goal, limit=limit)
-        unsure = numerical and optimum.stop is Stop.CONVERGED and self._sum.doubt(optimum.theta.tolist()) > 0.05
+        theta = optimum.theta.tolist()
+        solved = numerical and optimum.stop is Stop.CONVERGED and (not self._sum.smooth or self.rerouted(theta))
+        unsure = solved and self._sum.errors(theta).max() > 0.05
         return replace(optimum, stop=Stop.UNSURE) if unsure else optimum
 
     def rerouted(self, theta: Sequence[float]) -> int:

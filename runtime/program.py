@@ -1,7 +1,6 @@
 """A generated formula, traced, with the kernels that are compiled from it on demand."""
 
 import ctypes
-import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,9 +9,9 @@ from lamperti.runtime import loops
 from lamperti.runtime.derivatives import with_derivatives
 from lamperti.runtime.graph import NODE, PARAMETER, STEP, Graph, Number, Value, fingerprint, ordered
 from lamperti.runtime.machine import Kernel
+from lamperti.runtime.threads import compiling
 
 _POINTER, _INDEX = ctypes.c_void_p, ctypes.c_int64
-_SHARED_ARGUMENTS = (_POINTER, _POINTER, _INDEX, _INDEX, ctypes.c_double, _POINTER)
 _CHEAP = ("add", "subtract", "multiply", "negative", "abs")
 
 
@@ -33,6 +32,11 @@ class Inputs:
         *parameters, common_dt = (graph.leaf("parameter", k, PARAMETER) for k in range(count + 1))
         return cls(x0, x1, common_dt if equal_steps else dt, graph.leaf("node", 0, NODE), tuple(parameters))
 
+    @property
+    def allowance(self) -> Value:
+        """One more number that is common to all steps, for a program that judges them."""
+        return self.dt.graph.leaf("parameter", len(self.parameters) + 1, PARAMETER)
+
     def new_columns(self, count: int) -> list[Value]:
         """Arguments for a formula that is not of a step."""
         return [self.dt.graph.leaf("column", k, STEP) for k in range(count)]
@@ -50,7 +54,6 @@ class Program:
         self.integrates = roots[0].phase > 0
         self.sizes = tuple(output_count(len(inputs.parameters), order) for order in range(3))
         self._kernels: dict[object, Kernel] = {}
-        self._lock = threading.Lock()
 
     def outputs(self, order: int) -> list[Value]:
         return with_derivatives(self.roots[0], self.inputs.parameters, order)
@@ -68,18 +71,23 @@ class Program:
         def build() -> object:
             return loops.each_step(self.outputs(order), self.columns, checked, width)
 
-        return self._kernel(("each", order, width), build, (_INDEX,))
+        return self._kernel(("each", order, width), build, (ctypes.c_double, _POINTER, _INDEX))
 
-    def total(self, order: int) -> Kernel:
-        return self._kernel(("total", order), lambda: loops.total(self.outputs(order), self.stored), (_POINTER,) * 4)
+    def total(self, order: int, *, plain: bool) -> Kernel:
+        """If `plain`, it reads the data themselves in place of what is `stored`."""
+
+        def build() -> object:
+            return loops.total(self.outputs(order), self.columns if plain else self.stored)
+
+        return self._kernel(("total", order, plain), build, (_POINTER,))
 
     def _kernel(self, kind: object, build: Callable[[], object], arguments: Sequence[type]) -> Kernel:
         if kind not in self._kernels:
-            with self._lock:
+            with compiling:
                 if kind not in self._kernels:
                     roots = [*self.roots, *self.inputs.parameters, *self.columns]
                     key = (type(self).__name__, kind, fingerprint(roots))
-                    self._kernels[kind] = Kernel(key, build, *_SHARED_ARGUMENTS, *arguments)
+                    self._kernels[kind] = Kernel(key, build, _POINTER, _POINTER, _INDEX, _INDEX, *arguments)
         return self._kernels[kind]
 
 

@@ -14,13 +14,14 @@ from lamperti.runtime.loops import PACK
 from lamperti.runtime.steps import Steps
 
 MAX_RUN = 4096  # steps; runs are also the units that threads share and that sums are made of
-_INDEX_BITS = 17
+_INDEX_BITS = 16
 BLOCK = 1 << _INDEX_BITS  # steps sorted at a time, which bounds the temporary memory
 
 
 @dataclass(frozen=True)
 class Runs:
     order: Integers  # of the steps
+    steps: Steps  # in that order
     cells: Integers  # where each starts in that order, with empty ones to fill the last pack
     probes: Floats  # x0, x1 and dt, each with a pack of probes for every run
 
@@ -41,10 +42,11 @@ def arrange(steps: Steps, z0: Floats, z1: Floats) -> Runs:
     np.not_equal(key[1:], key[:-1], out=opens[1:])
     opens[:: MAX_RUN // PACK] = True
     cells = np.flatnonzero(opens)
-    x0, x1 = steps.x0[order], steps.x1[order]
+    steps = steps.take(order)
+    x0, x1, dt = steps.x0, steps.x1, steps.dt
     probes = np.empty((3, len(cells) + -len(cells) % PACK))
     probes[0, : len(cells)] = np.minimum.reduceat(np.minimum(x0, x1), cells)
     probes[1, : len(cells)] = np.maximum.reduceat(np.maximum(x0, x1), cells)
-    probes[2, : len(cells)] = np.maximum.reduceat(dt[order], cells) if isinstance(dt, np.ndarray) else dt
+    probes[2, : len(cells)] = np.maximum.reduceat(dt, cells) if isinstance(dt, np.ndarray) else dt
     probes[:, len(cells) :] = probes[:, len(cells) - 1, None]
-    return Runs(order, np.append(cells, np.full(-len(cells) % PACK, len(key))), probes)
+    return Runs(order, steps, np.append(cells, np.full(-len(cells) % PACK, len(key))), probes)

@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from itertools import islice
-from typing import NoReturn
 
 import numpy as np
 
@@ -55,11 +54,7 @@ class _Scored(Formula):
 
 def scoring(compiled: Compiled, steps: Steps) -> Guide:
     total = summation(_Scored(compiled, "euler"), steps)
-    return lambda theta: finite_or_undefined(total.sums(theta, 2, -math.inf, _no_stencil), len(theta))
-
-
-def _no_stencil() -> NoReturn:
-    raise AssertionError("a formula's derivatives are exact")
+    return lambda theta: finite_or_undefined(total.sums(theta, 2, -math.inf, None), len(theta))
 
 
 class Search:

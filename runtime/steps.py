@@ -35,6 +35,11 @@ class Steps:
     def durations(self) -> Floats:
         return np.broadcast_to(self.dt, self.x0.shape)
 
+    @property
+    def arrays(self) -> tuple[Floats, ...]:
+        """One for each column of a program."""
+        return (self.x0, self.x1, self.dt) if isinstance(self.dt, np.ndarray) else (self.x0, self.x1)
+
     @cached_property
     def extent(self) -> tuple[float, float]:
         """The lowest and the highest state."""
@@ -48,6 +53,4 @@ class Steps:
         return self.runner(program, order)(theta)
 
     def runner(self, program: Program, order: int = 0) -> Callable[[Sequence[float]], Floats]:
-        if isinstance(self.dt, np.ndarray):
-            return tabulator(program, (self.x0, self.x1, self.dt), order, 0.0)
-        return tabulator(program, (self.x0, self.x1), order, self.dt)
+        return tabulator(program, self.arrays, order, 0.0 if isinstance(self.dt, np.ndarray) else self.dt)

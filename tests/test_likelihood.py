@@ -98,10 +98,12 @@ def test_mistakes_are_explained(arguments, error, words):
         lp.Model.named("ckls").logpdf(*arguments)
 
 
-def test_sums_do_not_depend_on_threads(path, monkeypatch):
-    likelihood, results = lp.Model.named("ckls").likelihood(path, 1 / 252), set()
+@pytest.mark.parametrize("dt", [1 / 252, np.linspace(0.9, 1.1, 140_000) / 252], ids=["equal", "unequal"])
+def test_sums_do_not_depend_on_threads(path, dt, monkeypatch):
+    results = set()
     for threads in "1235":
         monkeypatch.setenv("LAMPERTI_THREADS", threads)
+        likelihood = lp.Model.named("ckls").likelihood(path, dt)
         results.add((likelihood(THETA), likelihood.hessian(THETA).tobytes(), likelihood.per_step(THETA).tobytes()))
     assert len(results) == 1
 

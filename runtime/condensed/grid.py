@@ -40,7 +40,7 @@ class Grid:
 
     @property
     def loose(self) -> int:
-        return len(self._cells) - round(self.counts.sum())
+        return len(self._cells) - int(self.counts.sum())
 
     def outside(self, kept: Flags) -> Integers:
         """The steps that are in none of these cells."""
@@ -75,7 +75,7 @@ def _laid(compiled: Compiled, steps: Steps, panels: int, pieces: int) -> Grid | 
     lowest, width = z[-2] - margin, (z[-1] - z[-2] + 2 * margin) / panels
     if not 0 < width < math.inf:
         return None
-    durations, kinds = _common_durations(sample)
+    durations, kinds = _common_durations(sample, min(DURATIONS, 255 // (panels * pieces)))  # a byte numbers the cells
     box = kinds * panels + np.minimum((z0 - lowest) / width, panels - 1).astype(np.int64)
     seen, lengths = (np.bincount(box, w, (DURATIONS + 1) * panels)[:-panels] for w in (None, np.abs(z1 - z0)))
     dense = (seen * (steps.count / _SAMPLE) >= _DENSE * pieces) & (lengths > 0)
@@ -85,7 +85,7 @@ def _laid(compiled: Compiled, steps: Steps, panels: int, pieces: int) -> Grid | 
     reach[dense] = _REACH * lengths[dense] / seen[dense] * (1 + 2 / np.sqrt(seen[dense]))
 
     layout = np.concatenate([[lowest, 1 / width, panels, pieces], durations, 1 / reach])
-    moments, cells = _moments(compiled, steps, layout, 1 + (box.max() + 1) * pieces)
+    moments, cells = _moments(compiled, steps, layout, 1 + (np.flatnonzero(dense)[-1] + 1) * pieces)
     (chosen,) = np.nonzero(moments[1:, 0, 0] >= _DENSE)
     if not len(chosen):
         return None
@@ -98,30 +98,28 @@ def _laid(compiled: Compiled, steps: Steps, panels: int, pieces: int) -> Grid | 
     return Grid(points, (_U_SERIES.T @ moments @ _T_SERIES).reshape(-1, POINTS), moments[:, 0, 0], chosen + 1, cells)
 
 
-def _common_durations(sample: Steps) -> tuple[Floats, Integers]:
+def _common_durations(sample: Steps, most: int) -> tuple[Floats, Integers]:
     """The most common first, and each step's place among them; one past the end for a rarer duration."""
     common = np.full(DURATIONS, np.nan)
     if sample.equal:
         return common, np.zeros(sample.count, dtype=np.int64)
     values, which, counts = np.unique(sample.dt, return_inverse=True, return_counts=True)
     order = np.argsort(-counts, kind="stable")
-    common[: len(values)] = values[order[:DURATIONS]]
-    return common, np.minimum(np.argsort(order), DURATIONS)[which]
+    common[: min(len(values), most)], ranks = values[order[:most]], np.argsort(order)
+    return common, np.where(ranks < most, ranks, DURATIONS)[which]
 
 
 def _moments(compiled: Compiled, steps: Steps, layout: Floats, size: int) -> tuple[Floats, np.ndarray]:
     kernel, count = compiled.program(Moments, equal_steps=steps.equal).kernel.call, steps.count
-    columns = Pointers([np.ascontiguousarray(a) for a in (steps.x0, steps.x1, steps.dt) if isinstance(a, np.ndarray)])
+    columns = Pointers(list(map(np.ascontiguousarray, steps.arrays)))
     blocks = min(max(count // _BLOCK, 1), _BLOCKS)
     edges = [count * k // blocks // PACK * PACK for k in range(blocks)] + [count]
     memory = np.zeros(blocks * size * POINTS + PACK)  # a vector that straddles two cache lines is stored slowly
     sums = memory[-address(memory) // 8 % PACK :][: blocks * size * POINTS].reshape(blocks, size, LENGTHS, PLACES)
-    cells = np.empty(count, dtype=np.uint16)
+    cells = np.empty(count, dtype=np.uint8)
 
-    def work(first: int, last: int) -> None:
-        for k in range(first, last):
-            kernel(address(layout), columns, edges[k], edges[k + 1], address(sums[k]), address(cells))
+    def work(k: int, _: int) -> None:
+        kernel(address(layout), columns, edges[k], edges[k + 1], address(sums[k]), address(cells))
 
-    threads = thread_count(count)
-    run_parts(work, [blocks * k // threads for k in range(threads + 1)])
+    run_parts(work, range(blocks + 1), thread_count(count))
     return sums.sum(axis=0), cells

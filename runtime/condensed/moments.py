@@ -16,7 +16,7 @@ from lamperti.runtime.vectors import DOUBLE, INDEX, Lanes, Vector
 
 PLACES, LENGTHS = 2 * PACK, 12  # polynomials of a cell, in the start of a step and in its length
 DURATIONS = 6  # at most
-_CELL = ir.IntType(16)
+_CELL = ir.IntType(8)
 _ARRAY = DOUBLE.as_pointer()
 _SIGNATURE = ir.FunctionType(INDEX, [_ARRAY, _ARRAY.as_pointer(), INDEX, INDEX, _ARRAY, _CELL.as_pointer()])
 
@@ -77,7 +77,7 @@ def _located(position: Vector, count: Vector) -> tuple[Vector, Vector, Vector]:
 
 
 def _whole(number: Vector) -> Vector:
-    return (number + ROUNDER).reinterpret() & 0xFFFF
+    return (number + ROUNDER).reinterpret() & 0xFF
 
 
 def _add_products(lanes: Lanes, t: Vector, u: Vector, offsets: Vector, sums: ir.Value, stack: ir.Value) -> None:

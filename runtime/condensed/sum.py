@@ -1,6 +1,7 @@
 """The sum over a grid's weighted points, and over the steps that they cannot stand for."""
 
 import math
+import operator
 from collections.abc import Sequence
 from functools import cache, lru_cache
 
@@ -60,13 +61,11 @@ class Condensed(Sum):
 
         self._beside = beside
 
-    def value(self, theta: Sequence[float]) -> float:
-        sums, _, others = self._split(theta, 0)
-        return float(sums[0]) + (0.0 if others is None else others.value(theta))
-
-    def sums(self, theta: Sequence[float], order: int, floor: float, stencil: Stencil) -> Floats:
+    def sums(self, theta: Sequence[float], order: int, floor: float, stencil: Stencil | None) -> Sequence[float]:
         sums, _, others = self._split(theta, order)
-        return sums if others is None else sums + others.sums(theta, order, floor - sums[0], stencil)
+        if others is None:
+            return sums
+        return list(map(operator.add, sums, others.sums(theta, order, floor - sums[0], stencil)))
 
     def rerouted(self, theta: Sequence[float]) -> int:
         others = self._split(theta, 0)[2]
@@ -80,12 +79,8 @@ class Condensed(Sum):
             errors = np.abs(np.vecdot(at_points[kept], self._grid.weights[kept]))
         return errors if others is None else np.concatenate([errors, others.errors(theta)])
 
-    def doubt(self, theta: Sequence[float]) -> float:
-        others = self._split(theta, 0)[2]
-        return 0.0 if others is None else others.doubt(theta)
-
     @np.errstate(all="ignore")
-    def _split(self, theta: Sequence[float], order: int) -> tuple[Floats, Flags, Sum | None]:
+    def _split(self, theta: Sequence[float], order: int) -> tuple[list[float], Flags, Sum | None]:
         """The sums over the cells that serve, those cells, and the sum over all other steps."""
         grid = self._grid
         rows = self._at_points(order)(theta).reshape(-1, *grid.weights.shape)
@@ -95,8 +90,8 @@ class Condensed(Sum):
         if self._gentle is not None:
             kept &= self._gentle(theta)
         if kept.all():
-            return rows.reshape(len(rows), -1) @ grid.weights.ravel(), kept, self._beside(kept.tobytes())
+            return rows.reshape(len(rows), -1).dot(grid.weights.ravel()).tolist(), kept, self._beside(kept.tobytes())
         if rows[0].min() == -math.inf and not in_range(self._formula.compiled, theta, self._witnesses).all():
-            return np.full(len(rows), -math.inf), kept & False, None
+            return [-math.inf] * len(rows), kept & False, None
         kept &= grid.counts @ ~kept < _MOST * self._steps.count
-        return np.vecdot(rows[:, kept], grid.weights[kept]).sum(axis=1), kept, self._beside(kept.tobytes())
+        return np.vecdot(rows[:, kept], grid.weights[kept]).sum(axis=1).tolist(), kept, self._beside(kept.tobytes())
