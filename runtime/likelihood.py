@@ -77,9 +77,7 @@ class SeriesLikelihood:
 
         goal, limit = (1e-9, 100) if by_differences else (1e-14, 300)
         optimum = maximise(objective, start, space, goal=goal, limit=limit)
-        theta = optimum.theta.tolist()
-        solved = numerical and optimum.stop is Stop.CONVERGED and (not self._sum.smooth or self.rerouted(theta))
-        unsure = solved and self._sum.errors(theta).max() > 0.05
+        unsure = numerical and optimum.stop is Stop.CONVERGED and self._sum.doubt(optimum.theta.tolist()) > 0.05
         return replace(optimum, stop=Stop.UNSURE) if unsure else optimum
 
     def rerouted(self, theta: Sequence[float]) -> int:

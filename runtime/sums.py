@@ -42,6 +42,10 @@ class Sum:
         """Estimated, of single steps or of groups."""
         return self._density.evaluate(theta, self._steps).errors
 
+    def doubt(self, theta: Sequence[float]) -> float:
+        """The largest error of a step that no kernel takes."""
+        return 0.0 if self.smooth else float(self.errors(theta).max())
+
 
 class Fused(Sum):
     """In one kernel."""
@@ -84,6 +88,9 @@ class Routed(Fused):
         if not len(skipped):
             return errors
         return np.concatenate([np.delete(errors, self._total.steps_at(skipped)), self._rest(theta, skipped).errors])
+
+    def doubt(self, theta: Sequence[float]) -> float:
+        return float(self._rest(theta, skipped).errors.max()) if len(skipped := self._skipped(theta)) else 0.0
 
     @cached_property
     def _margins(self) -> Callable[[Sequence[float]], Floats]:

@@ -10,30 +10,39 @@ import numpy as np
 from lamperti.runtime.arrays import Flags, Floats
 from lamperti.runtime.condensed.grid import POINTS, Grid, grid_over
 from lamperti.runtime.condensed.smoothness import gentle, resolved
-from lamperti.runtime.densities import Automatic, Density, Formula, Series, Stencil, in_range
+from lamperti.runtime.densities import Automatic, Density, Formula, Numerical, Series, Stencil, in_range
 from lamperti.runtime.integrated.exponential import Waited
 from lamperti.runtime.steps import Steps
 from lamperti.runtime.sums import Sum, direct
 
 _MOST = 0.25  # of the steps, beyond which a finer grid takes all of them, and no copy is made
 _WITNESSES = 64
+_WORTH_COMPILING = 100_000  # steps, for the Hessian of a higher order
 
 
 def summation(density: Density, steps: Steps, fineness: int = 0) -> Sum:
     """The fastest way to the sum."""
-    formula = _to_condense(density, fineness)
-    if formula is None or (grid := grid_over(formula.compiled, steps, fineness)) is None:
+    grid = None
+    if (usual := _usual(density)) is not None:
+        grid = grid_over(usual.compiled, steps, fineness)
+    if usual is None or grid is None:
         return direct(density, steps)
-    return Condensed(density, formula, steps, grid, fineness)
+    return Condensed(density, (fineness and _better(density, steps)) or usual, steps, grid, fineness)
 
 
-def _to_condense(density: Density, fineness: int) -> Formula | None:
+def _usual(density: Density) -> Formula | None:
     if not isinstance(density, Automatic):
         return density if isinstance(density, Formula) else None
-    if fineness and isinstance(density.exact, Formula):  # the series has failed somewhere
-        return density.exact
     cusped = isinstance(density.exact, Waited)  # where a step has no length
     return density.series if isinstance(density.series, Series) and not cusped else None
+
+
+def _better(density: Density, steps: Steps) -> Formula | None:
+    """For cells where the series may have failed: the closed form, or a higher order."""
+    exact = density.exact if isinstance(density, Automatic) else None
+    if isinstance(exact, Numerical) and steps.count >= _WORTH_COMPILING and (finer := exact.finer()) is not None:
+        return Series(finer, "hermite")
+    return exact if isinstance(exact, Formula) else None
 
 
 class Condensed(Sum):
@@ -78,6 +87,10 @@ class Condensed(Sum):
             at_points = self._formula.errors(theta, self._grid.points).reshape(-1, POINTS)
             errors = np.abs(np.vecdot(at_points[kept], self._grid.weights[kept]))
         return errors if others is None else np.concatenate([errors, others.errors(theta)])
+
+    def doubt(self, theta: Sequence[float]) -> float:
+        others = self._split(theta, 0)[2]
+        return 0.0 if others is None else others.doubt(theta)
 
     @np.errstate(all="ignore")
     def _split(self, theta: Sequence[float], order: int) -> tuple[list[float], Flags, Sum | None]:
