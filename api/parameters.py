@@ -12,6 +12,11 @@ def all_values(names: tuple[str, ...], params: Any) -> list[float]:
     if type(params) is np.ndarray and params.shape == (len(names),) and params.dtype.kind == "f":
         numbers: list[float] = params.tolist()  # what optimisers and samplers pass, many times a second
         return numbers
+    if type(params) in (dict, list, tuple) and len(params) == len(names):
+        try:
+            return list(map(float, map(params.__getitem__, names) if type(params) is dict else params))
+        except (KeyError, TypeError, ValueError, OverflowError):
+            pass  # the long way knows other spellings, and what to say
     values = some_values(names, params, "params")
     if len(values) < len(names):
         missing = [name for j, name in enumerate(names) if j not in values]

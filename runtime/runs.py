@@ -14,6 +14,7 @@ from lamperti.runtime.loops import PACK
 from lamperti.runtime.steps import Steps
 
 MAX_RUN = 4096  # steps; runs are also the units that threads share and that sums are made of
+_FEW = 20_000
 _INDEX_BITS = 16
 BLOCK = 1 << _INDEX_BITS  # steps sorted at a time, which bounds the temporary memory
 
@@ -29,9 +30,11 @@ class Runs:
 def arrange(steps: Steps, z0: Floats, z1: Floats) -> Runs:
     """Runs for at most BLOCK steps, whose ends have the straightened coordinates z0 and z1."""
     length, low, dt = np.abs(z1 - z0), np.minimum(z0, z1), steps.dt
-    short = 2 * length.mean() or 1.0  # one class for all steps up to this long; then a class per factor sqrt(2)
+    # One class for all steps up to `short`, then one per factor sqrt(2). Few steps do not repay many probes.
+    means, cells_in_it = (2, 2) if steps.count > _FEW else (3, 1)
+    short = means * float(length.sum()) / steps.count or 1.0
     size = np.ceil(2 * np.log2(np.maximum(length / short, 1.0), dtype=np.float32))
-    place = np.minimum((low - low.min()) * (2 / short) * np.exp2(-0.5 * size), 2**24 - 1)
+    place = np.minimum((low - low.min()) * (cells_in_it / short) * np.exp2(-0.5 * size), 2**24 - 1)
     key = size.astype(np.int64) << 35 | place.astype(np.int64)
     if isinstance(dt, np.ndarray):
         key |= (np.frexp(dt)[1].astype(np.int64) + 1100) >> 1 << 24  # a class per factor 4
