@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import math
-import textwrap
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from lamperti.layout import Name, Part, Summary, Table, numeral
+from lamperti.plain import plain
 from lamperti.runtime.errors import ModelError
-from lamperti.summary import Summary
+from lamperti.summary import equation
 
 if TYPE_CHECKING:
     from lamperti.asymptotics import Asymptotics
@@ -70,24 +70,13 @@ def facts(limit: Asymptotics) -> dict[str, Any]:
         ),
         "notes": list(dict.fromkeys(problems + notes)),
     }
-    return {name: _plain(value) for name, value in found.items()}
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {str(key): _plain(item) for key, item in value.items()}
-    if isinstance(value, tuple):
-        return [_plain(item) for item in value]
-    if isinstance(value, float) and not math.isfinite(value):
-        return None if math.isnan(value) else str(value)
-    return value
+    return dict(plain(found))
 
 
 def summarise(found: dict[str, Any]) -> Summary:
-    drift, diffusion = (" ".join(found["model"][role].split()) for role in ("drift", "diffusion"))
     heads = {
-        "Model": f"dX = ({drift}) dt + ({diffusion}) dW",
-        "Parameters": ", ".join(f"{name} = {value:.12g}" for name, value in found["params"].items()) or "none",
+        "Model": equation(found["model"]["drift"], found["model"]["diffusion"]),
+        "Parameters": ", ".join(f"{name}={value:.12g}" for name, value in found["params"].items()) or "none",
         "Class": _CLASSES.get(found["recurrence"], found["recurrence"]),
         **{f"{name.title()} end": _boundary(end) for name, end in found["boundaries"].items()},
     }
@@ -100,17 +89,15 @@ def summarise(found: dict[str, Any]) -> Summary:
         a, b = map(_number, found["speed_constants"] or (None, None))
         constants = f"K = {_number(found['K'])}, a = {a}, b = {b} for the base point {found['base_point']:g}"
         heads["Index"] = f"r = {found['index']:.6g}; {constants}"
-    parts = [[f"{label:<16}{text}" for label, text in heads.items()]]
+    parts: list[Part] = [heads]
     if found["theorems"]:
-        parts.append(list(_table(found)))
+        parts.append(_table(found))
     if cov := found["cov"]:
-        width = max(map(len, cov)) + 2
-        rows = [f"{name:<{width}}" + "".join(f"{entry:>14.6g}" for entry in row.values()) for name, row in cov.items()]
-        parts.append(["Covariance of the scaled errors", " " * width + "".join(f"{name:>14}" for name in cov), *rows])
+        rows = [[Name(name), *map(_number, row.values())] for name, row in cov.items()]
+        parts.append(Table(["", *cov], [rows], title="Covariance of the scaled errors"))
     if checks := found["assumptions"]:
-        parts.append(["Assumptions", *(f"{n:<19}{c['status']:<9}{c['finding']}" for n, c in checks.items())])
-    parts += [[textwrap.fill(f"Note: {note}.", 100)] for note in found["notes"]]
-    return Summary("\n\n".join("\n".join(part) for part in parts))
+        parts.append({"Assumptions": "", **{name: f"{c['status']}: {c['finding']}" for name, c in checks.items()}})
+    return Summary.of(*parts, *(f"Note: {note}." for note in found["notes"]))
 
 
 def _boundary(end: dict[str, Any]) -> str:
@@ -119,10 +106,9 @@ def _boundary(end: dict[str, Any]) -> str:
     return f"{_number(end['point'])}: {kind}; scale {words[end['scale_finite']]}, speed {words[end['speed_finite']]}"
 
 
-def _table(found: dict[str, Any]) -> Iterator[str]:
-    width = max(map(len, found["theorems"])) + 2
-    heads = f"{'95% of the scaled error':>28}{'95% of the t-ratio':>22}" if found["t_quantiles"] else ""
-    yield f"{'':<{width}}{'theorem':<9}{'rate':<30}{heads}".rstrip()
+def _table(found: dict[str, Any]) -> Table:
+    laws = {"error_quantiles": ".4g", "t_quantiles": ".2f"} if found["t_quantiles"] else {}
+    rows = []
     for name, theorem in found["theorems"].items():
         rate, logs = found["rates"][name], found["log_rates"][name]
         text = "unknown"
@@ -130,11 +116,9 @@ def _table(found: dict[str, Any]) -> Iterator[str]:
             text = (
                 f"T^{rate:.4g}" + f" log(T)^{logs:g}" * bool(logs) + " / sqrt(dt)" * (found["roles"][name] != "drift")
             )
-        row = f"{name:<{width}}{theorem:<9}{text:<30}"
-        if heads:
-            errors, ratios = (list(found[key][name].values())[::2] for key in ("error_quantiles", "t_quantiles"))
-            row += "".join(f"{q:>14.4g}" for q in errors) + "".join(f"{q:>11.2f}" for q in ratios)
-        yield row.rstrip()
+        ends = [[numeral(float(q), form) for q in [*found[key][name].values()][::2]] for key, form in laws.items()]
+        rows.append([Name(name), theorem, text, *map(" to ".join, ends)])
+    return Table(["", "theorem", "rate", *["95% of scaled error", "95% of t-ratio"][: len(laws)]], [rows])
 
 
 def _number(value: Any) -> str:

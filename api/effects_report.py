@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import textwrap
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
-import numpy as np
 import pandas as pd
 
 from lamperti.estimators import ESTIMATORS
+from lamperti.layout import Name, Summary, Table, numeral
+from lamperti.plain import plain
 from lamperti.runtime.errors import ModelError
-from lamperti.summary import Summary
 
 if TYPE_CHECKING:
     from lamperti.effects import Scheme
@@ -57,34 +56,33 @@ class Comparison:
             "Values": f"{route}; relative error about {errors:.0e}",
             "Estimators": "; ".join(f"{name.upper()} {_MEANINGS[name]}" for name in self.effects),
         }
-        lines = [*(f"{label:<16}{text}" for label, text in facts.items()), "", *self._rows(), "", *self._cost_rows()]
-        for note in self.notes:
-            lines += ["", textwrap.fill(f"{note[0].upper()}{note[1:]}.", 100)]
-        return Summary("\n".join(lines))
+        notes = (f"{note[0].upper()}{note[1:]}." for note in self.notes)
+        return Summary.of(facts, self._errors(), self._costs(), *notes)
 
     def to_dict(self) -> dict[str, Any]:
         """For JSON. Covariances are of sqrt(T) times the estimates; `std_err` and `rmse` are for the span."""
         estimators = {
             name: {
-                **{s.name: _plain(s) for s in (effect.bias, effect.std_err(self.span), effect.rmse(self.span))},
-                "cov": effect.cov.to_dict(),
+                **{s.name: s for s in (effect.bias, effect.std_err(self.span), effect.rmse(self.span))},
+                "cov": effect.cov,
                 "error": effect.error,
                 "order": effect.order,
             }
             for name, effect in self.effects.items()
         }
-        return {
+        found = {
             "law": str(self._full.law),
             "mean_interval": self._full.mean_interval,
             "span": self.span,
-            "params": self._full.params.to_dict(),
-            **estimators,
-            **{name: matrix.to_dict() for name, matrix in self.costs.items()},
-            "notes": self.notes,
+            "params": self._full.params,
         }
+        return dict(plain({**found, **estimators, **self.costs, "notes": self.notes}))
 
     def __repr__(self) -> str:
         return self.summary()
+
+    def _repr_html_(self) -> str | None:
+        return self.summary()._repr_html_()
 
     def _those_that_exist(self, makers: dict[str, Callable[[], T]]) -> dict[str, T]:
         found = {}
@@ -95,31 +93,19 @@ class Comparison:
                 self.notes += [] if str(error) in self.notes else [str(error)]
         return found
 
-    @property
-    def _width(self) -> int:
-        return max(map(len, self._full.params.index)) + 2
-
-    def _rows(self) -> Iterator[str]:
-        yield " " * (self._width + 18) + "".join(
-            f"{text:>13}" for text in ("bias", "std. error", "RMSE", "RMSE/FIML's")
-        )
-        table = self.table
+    def _errors(self) -> Table:
+        table, rows = self.table, []
         for parameter, value in self._full.params.items():
-            rows, label = table.loc[str(parameter)], f"{parameter:<{self._width}}{value:<14.6g}"
-            for name, (bias, std_err, rmse) in rows.iterrows():
+            own, labels = table.loc[str(parameter)], [Name(parameter), numeral(value)]
+            for name, (bias, std_err, rmse) in own.iterrows():
                 shown = bias if abs(bias) > 1e-8 * std_err else 0.0  # rounding, where the bias is truly zero
-                numbers = "".join(f"{number:>13.4g}" for number in (shown, std_err, rmse))
-                yield f"{label}{str(name).upper()}{numbers}{rmse / rows['rmse'].iloc[0]:>13.4f}"
-                label = " " * len(label)
+                numbers = [numeral(number, ".4g") for number in (shown, std_err, rmse)]
+                rows.append([*labels, str(name).upper(), *numbers, numeral(rmse / own["rmse"].iloc[0], ".4f")])
+                labels = ["", ""]
+        return Table(["", "true", "", "bias", "std. error", "RMSE", "RMSE/FIML's"], [rows])
 
-    def _cost_rows(self) -> Iterator[str]:
+    def _costs(self) -> Table:
         titles = dict(zip(_COSTS, ("continuous record", "+ discreteness", "+ randomness"), strict=False))
-        shown = [name for name in titles if name in self.costs]
-        yield "Variance times T: the cost of discreteness leads to FIML's, and that of randomness to IOML's"
-        yield " " * self._width + "".join(f"{titles[name]:>20}" for name in shown)
-        for j, parameter in enumerate(self._full.params.index):
-            yield f"{parameter:<{self._width}}" + "".join(f"{self.costs[n].to_numpy()[j, j]:>20.4g}" for n in shown)
-
-
-def _plain(values: pd.Series[float]) -> dict[str, float | None]:
-    return {str(name): None if np.isnan(value) else value for name, value in values.items()}
+        shown = {title: self.costs[name].to_numpy().diagonal() for name, title in titles.items() if name in self.costs}
+        title = "Variance times T: discreteness leads to FIML's, and randomness on to IOML's"
+        return Table.of(pd.DataFrame(shown, index=self._full.params.index), ".4g", title=title)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from lamperti.layout import Table
 from lamperti.runtime.arrays import Floats
 from lamperti.runtime.effects.continuous import continuous_cov
 from lamperti.runtime.effects.series import Coefficients, terms_at
@@ -118,10 +119,17 @@ class SamplingEffects:
         return Comparison(self._scheme, duration("span", span))
 
     def __repr__(self) -> str:
+        return repr(self._table)
+
+    def _repr_html_(self) -> str:
+        return self._table._repr_html_()
+
+    @property
+    def _table(self) -> Table:
         route = "at this mean interval" if self.order is None else f"series of order {self.order}"
-        table = pd.concat([self.params, self.bias, self.std_err().rename("std_err*sqrt(T)")], axis=1)
+        frame = pd.concat([self.params, self.bias, self.std_err().rename("std_err*sqrt(T)")], axis=1)
         heading = f"{self.estimator.upper()} under {self.law}: {route}, relative error about {self.error:.0e}"
-        return f"{heading}\n{table.to_string(float_format='{:.6g}'.format)}"
+        return Table.of(frame, title=heading)
 
     @property
     def _full_series(self) -> Coefficients | None:

@@ -1,44 +1,84 @@
-"""A fit as text."""
+"""A fit's summary: the facts, the table of estimates, and what the reader should know."""
 
 from __future__ import annotations
 
 import math
-import textwrap
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
+import pandas as pd
+
+from lamperti.columns import some
+from lamperti.layout import Name, Summary, Table, numeral
 from lamperti.runtime.errors import ModelError
 
 if TYPE_CHECKING:
     from lamperti.result import Fit
 
-
-class Summary(str):
-    """Text that shows as itself, not in quotes, at a prompt and in a notebook."""
-
-    def __repr__(self) -> str:
-        return str(self)
+__all__ = ["Summary", "equation", "estimates", "kind_of_errors", "remark", "summarise"]
 
 
 def summarise(fit: Fit) -> Summary:
-    model, data = fit.model, fit.data
-    drift, diffusion = (" ".join(formula.split()) for formula in (model.drift, model.diffusion))
-    counts = [f"{fit.n_transitions:,} transitions"]
-    counts += [f"{data.dropped:,} missing values dropped"] if data.dropped else []
-    counts += [f"{data.superseded:,} values dropped for a later one at the same time"] if data.superseded else []
+    model = fit.model
     facts = {
-        "Model": _titled(model.name, f"dX = ({drift}) dt + ({diffusion}) dW"),
+        "Model": _titled(model.name, equation(model.drift, model.diffusion)),
         "Domain": "({:g}, {:g})".format(*model.domain),
-        "Data": _titled(data.name, ", ".join(counts)),
-        "Time": data.timing,
+        "Data": _titled(fit.data.name, _counts(fit)),
+        "Time": fit.data.timing,
         "Density": f"{fit.method}: {_accuracy(fit)}",
         "Log-likelihood": f"{fit.loglik:.3f}    AIC {fit.aic:.3f}    BIC {fit.bic:.3f}",
+        "Std. errors": kind_of_errors(fit),
         "Converged": "yes" if fit.converged else "NO",
     }
-    lines = [*(f"{label:<16}{text}" for label, text in facts.items()), "", *_table(fit)]
-    for note in _notes(fit):
-        lines += ["", textwrap.fill(note, 100)]
-    return Summary("\n".join(lines))
+    return Summary.of(facts, estimates(fit, _in_full), *_notes(fit))
+
+
+def equation(drift: str, diffusion: str) -> str:
+    return " ".join(f"dX = ({drift}) dt + ({diffusion}) dW".split())
+
+
+def estimates(fit: Fit, forms: Callable[[float, float], tuple[str, str]]) -> Table:
+    """`forms` gives the formats of an estimate and of its standard error, from the two."""
+    interval, corrects = fit.conf_int(), fit.converged and fit._full_information
+    corrected = fit.corrected() if corrects else (fit.params * math.nan).rename("corrected")
+    frame = pd.concat([fit.params, fit.std_err, corrected.where(interval["lower"].notna()), interval], axis=1)
+    titles = {"estimate": "estimate", "std_err": "std. error", "corrected": "corrected"}
+    titles |= {"lower": "95% lower", "upper": "95% upper"}
+    shown = [column for column in titles if column == "estimate" or frame[column].notna().any()]
+    rows = []
+    for name, row in frame.to_dict("index").items():
+        value, error = forms(row["estimate"], row["std_err"])
+        cells = [numeral(row[column], error if column == "std_err" else value) for column in shown]
+        rows.append([Name(name), *cells, *filter(None, [remark(fit, str(name))])])
+    header = ["", *(titles[column] for column in shown), *[""] * any(remark(fit, name) for name in frame.index)]
+    return Table(header, [rows], _frame=frame.rename_axis("parameter"))
+
+
+def remark(fit: Fit, name: str) -> str:
+    """Why a parameter has no standard error."""
+    kinds = {"fixed": fit.fixed, "at a bound": fit.at_bound, "not identified": fit.not_identified}
+    return ", ".join(kind for kind, names in kinds.items() if name in names)
+
+
+def kind_of_errors(fit: Fit) -> str:
+    if not fit.converged:
+        return "none"
+    if fit.cov_type != "sandwich":
+        return "from the observed information"
+    lags = {None: "with lags chosen from the data", 0: "White's"}.get(fit.cov_lags, f"with {fit.cov_lags} lags")
+    return f"sandwich (robust), {lags}"
+
+
+def _in_full(value: float, error: float) -> tuple[str, str]:
+    needed = int(4 + math.log10(abs(value)) - math.log10(error)) if abs(value) > error > 0 else 0
+    return f".{min(max(needed, 6), 16)}g", ".4g"
+
+
+def _counts(fit: Fit) -> str:
+    data = fit.data
+    dropped = [f"{data.dropped:,} missing values dropped"] if data.dropped else []
+    dropped += [f"{data.superseded:,} values dropped for a later one at the same time"] if data.superseded else []
+    return ", ".join([f"{fit.n_transitions:,} transitions", *(dropped or ["no rows dropped"])])
 
 
 def _accuracy(fit: Fit) -> str:
@@ -48,32 +88,12 @@ def _accuracy(fit: Fit) -> str:
         return f"log-likelihood {abs(gap):.3g} {'above' if gap > 0 else 'below'} the exact one at this estimate{noise}"
     if not fit.loglik_error and not fit.n_rerouted:
         return "in closed form"
-    rerouted = f"{fit.n_rerouted:,} steps rerouted from the series to the exact density"
-    return f"{rerouted}; estimated error {fit.loglik_error:.1g}"
+    rerouted = f"{fit.n_rerouted:,} steps rerouted from the series to the exact density; " * bool(fit.n_rerouted)
+    return f"{rerouted}estimated error of the log-likelihood {fit.loglik_error:.1g}"
 
 
 def _titled(name: str | None, text: str) -> str:
-    return f"{''.join(c if c.isprintable() else ' ' for c in name)}: {text}" if name else text
-
-
-def _table(fit: Fit) -> Iterator[str]:
-    width = max(map(len, fit.model.parameters), default=0) + 2
-    remarks = {"fixed": fit.fixed, "at a bound": fit.at_bound, "not identified": fit.not_identified}
-    interval, corrected = fit.conf_int(), fit.corrected() if fit.converged and fit._full_information else None
-    error, sizes = fit.std_err, fit.params.abs()
-    needed = {name: 3 + math.log10(sizes[name] / error[name]) for name in error.index if sizes[name] > error[name] > 0}
-    digits = {name: min(max(int(needed.get(name, 0)), 5), 15) for name in error.index}
-    cell = 9 + max(digits.values(), default=5)
-    titles = ["estimate", "std. error", *([] if corrected is None else ["corrected"])]
-    kind = "95% interval" if fit._full_information else "95% Wald interval"
-    yield " " * width + "".join(f"{title:>{cell}}" for title in titles) + f"{kind:>{2 * cell}}"
-    for name in fit.model.parameters:
-        cells = [f"{fit.params[name]:.{digits[name] + 1}g}"]
-        if not math.isnan(interval["lower"][name]):
-            cells += [f"{error[name]:.4g}"] + ([] if corrected is None else [f"{corrected[name]:.{digits[name] + 1}g}"])
-            cells += [f"{end:.{digits[name]}g}" for end in interval.loc[name]]
-        row = f"{name:<{width}}" + "".join(f"{'' if text == 'nan' else text:>{cell}}" for text in cells)
-        yield "    ".join([row, *(remark for remark, names in remarks.items() if name in names)])
+    return f"{name}: {text}" if name else text
 
 
 def _bias(fit: Fit) -> str:
@@ -84,12 +104,18 @@ def _bias(fit: Fit) -> str:
 
 
 def _notes(fit: Fit) -> Iterator[str]:
+    if len(slips := fit.outliers()):
+        found = some([f"{value:g} at {label}" for label, value in slips[["label", "value"]].values[:5]], len(slips))
+        yield (
+            f"Check the data: {found}. Neither the model nor the neighbouring values allow for such a move. "
+            "If it is a slip, correct it or mark it as missing, since it can dominate the estimates."
+        )
     if not fit.converged:
         yield f"Not converged: {fit.message}. The values above are where the search stopped, not estimates."
     if fit.not_identified:
         yield (
             f"Not identified: {', '.join(fit.not_identified)}. Other values fit the data equally well. "
-            "Hold one with fixed=, or write the model with fewer parameters."
+            "Hold one with fixed= (command line: --fix), or write the model with fewer parameters."
         )
     if fit.at_bound:
         yield f"At a bound: {', '.join(fit.at_bound)}. The other standard errors treat these values as known."
@@ -100,8 +126,13 @@ def _notes(fit: Fit) -> Iterator[str]:
         )
     if not fit._full_information:
         yield (
-            "The intervals are the classical ones: the theory for a finite span covers FIML only. Over a short "
+            "The intervals are Wald's classical ones: the theory for a finite span covers FIML only. Over a short "
             "span, they cover less than they state, and estimates of mean reversion are too high."
+        )
+    elif not fit._finite_span:
+        yield (
+            "The intervals are Wald's, from the sandwich. They do not take the model to be right, but nor do they "
+            "allow for the span of the data, as the corrected estimates do."
         )
     elif fit.converged and fit.n_estimated:
         yield (

@@ -19,7 +19,7 @@ def test_analyse_compares_the_estimators_under_a_law(capsys):
     assert found["pfml"]["bias"] == pytest.approx({"theta": -0.225758313286227}, rel=1e-5)
     assert found["cost_of_discreteness"]["theta"]["theta"] == pytest.approx(8.3076780503783, rel=1e-5)
     assert main(arguments) == 0
-    assert "PFML       -1.741" in capsys.readouterr().out
+    assert "PFML -1.741" in " ".join(capsys.readouterr().out.split())
 
 
 def test_analyse_takes_the_law_and_the_parameters_from_a_file(tmp_path, capsys):
