@@ -100,3 +100,12 @@ class Scipy(Law):
 
 def wrapped(given: Any) -> Law:
     return given if isinstance(given, Law) else Scipy(given)
+
+
+def family_named(name: str) -> Any:
+    from scipy import stats
+
+    family = vars(stats).get(name)
+    if not isinstance(family, stats.rv_continuous | stats.rv_discrete):
+        raise ModelError(f"scipy.stats has no distribution {name!r}; try one such as scipy:weibull_min,1.5,scale=1/252")
+    return family

@@ -13,9 +13,9 @@ from lamperti.sampling.combined import DayNight, Mixture, StateDependent
 from lamperti.sampling.discrete import Discrete, Empirical, Fixed
 from lamperti.sampling.families import Exponential, Gamma, LogNormal, Uniform
 from lamperti.sampling.law import Law
-from lamperti.sampling.scipy_law import Scipy, wrapped
+from lamperti.sampling.scipy_law import Scipy, family_named, wrapped
 
-_FAMILIES: dict[str, Callable[..., Law]] = {
+FAMILIES: dict[str, Callable[..., Law]] = {
     "fixed": Fixed,
     "uniform": Uniform,
     "exponential": Exponential,
@@ -79,12 +79,12 @@ def _read(name: str, rest: str, intervals: float | Floats | None) -> Law:
             )
         if name == "empirical":
             return Empirical(intervals=np.atleast_1d(intervals))
-        return _FAMILIES[name](float(np.mean(intervals)), *shape)
-    if name not in _FAMILIES:
+        return FAMILIES[name](float(np.mean(intervals)), *shape)
+    if name not in FAMILIES:
         raise ValueError
     if re.search(r"\bx\b", mean):
-        return StateDependent(_FAMILIES[name](1.0, *shape), mean)
-    return _FAMILIES[name](fraction(mean), *shape)
+        return StateDependent(FAMILIES[name](1.0, *shape), mean)
+    return FAMILIES[name](fraction(mean), *shape)
 
 
 def _weighted(parts: list[str], *, last_optional: bool = False) -> tuple[list[str], list[float] | None]:
@@ -97,10 +97,5 @@ def _weighted(parts: list[str], *, last_optional: bool = False) -> tuple[list[st
 
 
 def _scipy(name: str, *arguments: str) -> Law:
-    from scipy import stats
-
-    family = vars(stats).get(name)
-    if not isinstance(family, stats.rv_continuous | stats.rv_discrete):
-        raise ModelError(f"scipy.stats has no distribution {name!r}; try one such as scipy:weibull_min,1.5,scale=1/252")
     named = {key.strip(): fraction(value) for key, _, value in (a.partition("=") for a in arguments) if value}
-    return Scipy(family(*(fraction(a) for a in arguments if "=" not in a), **named))
+    return Scipy(family_named(name)(*(fraction(a) for a in arguments if "=" not in a), **named))
