@@ -24,18 +24,17 @@ def add_comparison(parser: ArgumentParser) -> None:
 def comparison(options: Namespace, model: lp.Model, params: dict[str, float], fit: lp.Fit | None) -> Comparison | None:
     """None if there is neither a law nor a fitted file."""
     if fit is None and options.sampling is None:
-        if (options.span, options.order, options.assumed) != (None, None, None):
-            raise lp.ModelError("--span, --order and --assumed are for a law of the intervals; add --sampling")
+        if (options.span, options.order, options.assumed, options.plot) != (None,) * 4:
+            raise lp.ModelError("--span, --order, --assumed and --plot are for a law of the intervals; add --sampling")
         return None
-    import numpy as np
-
     from lamperti.effects import Scheme
     from lamperti.effects_report import Comparison
     from lamperti.parameters import some_values
     from lamperti.sampling.law import duration
 
-    gaps = None if fit is None else np.broadcast_to(fit.data.dt, fit.n_transitions)
-    law = lp.sampling.as_law(options.sampling or "empirical", gaps)
+    gaps = None if fit is None else fit.data.steps.durations
+    own = None if fit is None or fit.estimator == "fiml" else fit._likelihood.sampling  # its steps are only means
+    law = lp.sampling.as_law(options.sampling or own or "empirical", gaps)
     known = some_values(model.parameters, dict.fromkeys(options.known, 0), "--known")
     estimate = [name for j, name in enumerate(model.parameters) if j not in known]
     span = options.span if options.span is not None else 1.0 if gaps is None else gaps.sum()

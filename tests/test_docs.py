@@ -1,6 +1,7 @@
 """The manual's examples run, and the catalogue's models work."""
 
 import re
+import shlex
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,7 @@ import pytest
 
 import lamperti as lp
 from lamperti.catalogue import entries
-from lamperti.cli import main
+from lamperti.cli import _joined, main, parsers
 
 ROOT = Path(__file__).parent.parent
 PAGES = {path.name: path.read_text("utf-8") for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
@@ -17,6 +18,30 @@ PAGES = {path.name: path.read_text("utf-8") for path in [ROOT / "README.md", *so
 @pytest.mark.parametrize("page", [name for name, text in PAGES.items() if "```python" in text])
 def test_examples_run(page):
     exec("\n".join(re.findall(r"```python\n(.*?)```", PAGES[page], re.DOTALL)), {})
+
+
+def command_lines(text):
+    return [
+        shlex.split(line, comments=True)[1:] for line in re.findall(r"(?m)^ *lamperti .*", text.replace("\\\n", ""))
+    ]
+
+
+def test_the_examples_of_the_commands_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    lines = command_lines("".join(re.findall(r"```sh\n(.*?)```", PAGES["commands.md"], re.DOTALL)))
+    assert [main(line) for line in lines] == [0] * len(lines)
+    assert r"$\kappa$" in (tmp_path / "models.tex").read_text()
+
+
+@pytest.mark.parametrize(("name", "parser"), parsers()[1].items(), ids=parsers()[1])
+def test_the_manual_and_the_help_are_true_to_each_command(name, parser):
+    """Its section, with the shared ones that it links to, names each of its flags and no other."""
+    parts = re.split(r"(?m)^##+ (.*)", PAGES["commands.md"])
+    sections = {title.lower().replace(" ", "-"): text for title, text in zip(parts[1::2], parts[2::2], strict=True)}
+    text = sections[name] + "".join(sections[shared] for shared in re.findall(r"\(#(the-[\w-]+)\)", sections[name]))
+    assert {*re.findall(r"`(--?[a-z][\w-]*)", text), "-h", "--help"} == {*parser._option_string_actions}
+    examples = command_lines(parser.epilog)
+    assert examples and all(line[0] == name and parser.parse_intermixed_args(_joined(line[1:])) for line in examples)
 
 
 def test_the_spec_file_example_is_read(tmp_path):

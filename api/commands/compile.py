@@ -10,8 +10,9 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 import lamperti as lp
-from lamperti.options import add_method, add_model, chosen_model
-from lamperti.runtime.cache import write_whole
+from lamperti.options import add_method, add_model, chosen_model, names
+from lamperti.outputs import require_outputs, write_output
+from lamperti.terminal import progress
 
 
 def add_options(parser: ArgumentParser) -> None:
@@ -24,24 +25,24 @@ def add_options(parser: ArgumentParser) -> None:
         help="add the series of the bias and variance of fiml, ioml or pfml in the mean interval",
     )
     parser.add_argument("--series-order", type=int, metavar="K", help="its last power (default: 2)")
-    parser.add_argument("--estimate", metavar="NAME,...", help="its estimated parameters (default: all)")
+    parser.add_argument("--estimate", type=names, metavar="NAME,...", help="its estimated parameters (default: all)")
     parser.add_argument("--any-interval", action="store_true", help="let PFML assume another interval than the mean")
     parser.add_argument("-o", "--output", metavar="FILE", help="the module to write (default: standard output)")
 
 
 def run(options: Namespace) -> int:
-    source = _source(options)
+    require_outputs(options, (options.output, ".py"))
+    with progress("deriving"):
+        source = _source(options)
     if options.output is None:
         print(source, end="")
         return 0
-    path = Path(options.output).resolve()
-    if path.suffix != ".py" or not path.parent.is_dir():
-        raise lp.ModelError(f"cannot write {options.output}: name a .py file in a folder that exists")
+    path = Path(options.output).expanduser()
     if path.exists() and (old := path.read_bytes()) and not old.startswith(source.partition(".")[0].encode()):
         raise lp.ModelError(
             f"{options.output} exists and was not written by lamperti; remove it or choose another name"
         )
-    write_whole(path, source.encode())
+    write_output(options.output, source.encode())
     return 0
 
 
@@ -54,6 +55,5 @@ def _source(options: Namespace) -> str:
         return density
     from lamperti.effects import series_source
 
-    estimate = options.estimate and [name.strip() for name in options.estimate.split(",")]
     order = 2 if options.series_order is None else options.series_order
-    return series_source(model, density, options.series, estimate, order, any_interval=options.any_interval)
+    return series_source(model, density, options.series, options.estimate, order, any_interval=options.any_interval)

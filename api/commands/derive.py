@@ -27,7 +27,9 @@ from itertools import combinations_with_replacement
 from typing import TYPE_CHECKING, Any
 
 from lamperti import ModelError
-from lamperti.options import add_model, chosen_model, model_name
+from lamperti.options import add_json, add_model, chosen_model, model_name, names
+from lamperti.plain import as_json
+from lamperti.terminal import progress
 
 if TYPE_CHECKING:
     from lamperti.symbolic import Workbench
@@ -44,17 +46,12 @@ def add_options(parser: ArgumentParser) -> None:
     parser.add_argument("--method", help="a density (default: hermite, and exact for limits and leading)")
     parser.add_argument("--of", default="x", metavar="F", help="a function of x, or for expectation of x0, x1 and t")
     parser.add_argument("--estimator", help="fiml, ioml or pfml (default: ioml for loss, pfml for bias, else fiml)")
-    parser.add_argument(
-        "--estimate", type=lambda text: text.split(","), metavar="NAMES", help="the unknown parameters (default: all)"
-    )
+    parser.add_argument("--estimate", type=names, metavar="NAMES", help="the unknown parameters (default: all)")
     parser.add_argument("--latex", action="store_true", help="print LaTeX")
+    add_json(parser)
 
 
 def run(options: Namespace) -> int:
-    import sympy as sp
-
-    from lamperti.symbolic import latex, plain_text
-
     what = _SYNONYMS.get(options.what, options.what)
     if what not in _DERIVATIONS:
         raise ModelError(
@@ -63,17 +60,34 @@ def run(options: Namespace) -> int:
     options.what = what
     if options.order is None:
         options.order = 1 if what in _ESTIMATORS else 2
-    for name, formula in _DERIVATIONS[what](_workbench(options), options).items():
-        if isinstance(formula, str):
-            print(f"% {formula}" if options.latex else formula)
+    with progress("deriving"):
+        formulas = _DERIVATIONS[what](_workbench(options), options)
+        printed = {name: _printed(formula, options.latex) for name, formula in formulas.items()}
+    if options.json:
+        print(as_json({_label(name, False): text for name, text in printed.items()}))
+        return 0
+    for name, text in printed.items():
+        if isinstance(formulas[name], str):
+            print(f"% {text}" if options.latex else text)
         else:
-            base, *marks = name if isinstance(name, tuple) else name.split("_")
-            if options.latex:
-                subscript = ",".join(latex(sp.Symbol(str(mark))) for mark in marks)
-                print(rf"{latex(sp.Symbol(base))}{f'_{{{subscript}}}' if marks else ''} = {latex(formula)} \\")
-            else:
-                print(f"{f'{base}{list(marks)}' if isinstance(name, tuple) else name} = {plain_text(formula)}")
+            print(f"{_label(name, options.latex)} = {text}" + r" \\" * options.latex)
     return 0
+
+
+def _printed(formula: Any, as_latex: bool) -> str:
+    from lamperti.symbolic import latex, plain_text
+
+    return formula if isinstance(formula, str) else (latex if as_latex else plain_text)(formula)
+
+
+def _label(name: Any, as_latex: bool) -> str:
+    from sympy import Symbol
+
+    base, *marks = name if isinstance(name, tuple) else name.split("_")
+    if not as_latex:
+        return f"{base}{marks}" if isinstance(name, tuple) else name
+    base, *marks = (_printed(Symbol(str(part)), True) for part in (base, *marks))
+    return f"{base}_{{{','.join(marks)}}}" if marks else base
 
 
 def _workbench(options: Namespace) -> Workbench:
@@ -111,11 +125,11 @@ def _sampling(bench: Workbench, options: Namespace) -> Formulas:
     series = bench.sampling_series(options.estimator or estimator, options.order, estimate=options.estimate)
     if (matrix := getattr(series, options.what)) is None:
         raise ModelError(f"{series.estimator} has no {options.what}; try --estimator {estimator}")
-    names = list(enumerate(series.parameters))
+    indexed = list(enumerate(series.parameters))
     if options.what == "bias":
-        entries: Formulas = {(letter, p): matrix[i] for i, p in names}
+        entries: Formulas = {(letter, p): matrix[i] for i, p in indexed}
     else:
-        entries = {(letter, p, q): matrix[i, j] for (i, p), (j, q) in combinations_with_replacement(names, 2)}
+        entries = {(letter, p, q): matrix[i, j] for (i, p), (j, q) in combinations_with_replacement(indexed, 2)}
     used = set(matrix.free_symbols)
     for name, value in reversed(series.definitions.items()):
         if name in used:
