@@ -14,12 +14,14 @@ from matplotlib.figure import Figure
 from scipy import stats
 from study_effects import ESTIMATORS, OU, simulated_errors
 
+from lamperti import plot
+from lamperti.plot.costs import STYLES
 from lamperti.sampling import Exponential, Fixed, Uniform
 from lamperti.symbolic import Workbench
 
 TRUTH = {"theta": 10.0, "sigma2": 1.0}
 SYMBOLS = {"theta": "θ", "sigma2": "σ²"}
-COLOURS = {"fiml": "#0072b2", "ioml": "#d55e00", "pfml": "#009e73"}
+COLOURS = {estimator: style["color"] for estimator, style in STYLES.items()}
 DAYS = 21 * np.linspace(0.03, 1, 20) ** 2  # up to a month, in a year of 252
 SIMULATIONS = (  # the figure, what is estimated, T, and the mean interval
     (6, "theta", 25, 1 / 252, "T = 25 years, E[Δ] = 1 day"),
@@ -98,15 +100,10 @@ def figure_3(exact: dict[str, list[Any]]) -> Figure:
     return figure
 
 
-def figure_4(exact: dict[str, list[Any]]) -> Figure:
-    figure, grid = panels("Figure 4. The three estimators under exponential sampling", 2, 2)
-    for (left, right), (name, truth) in zip(grid, TRUTH.items(), strict=True):
-        for (estimator, colour), style in zip(COLOURS.items(), ("-", "--", "-."), strict=True):
-            effects, line = [e.of(estimator) for e in exact[name]], {"color": colour, "label": estimator.upper()}
-            left.plot(DAYS, [100 * effect.std_err()[name] / truth for effect in effects], style, **line)
-            right.plot(DAYS, [100 * effect.bias[name] / truth for effect in effects], style, **line)
-        label(left, f"{SYMBOLS[name]}: standard error × √T", "% of the true value")
-        label(right, f"{SYMBOLS[name]}: bias", "% of the true value")
+def figure_4() -> Figure:
+    figure, grid = panels("Figure 4. The three estimators under exponential sampling", 2, 3)
+    for row, name in zip(grid, TRUTH, strict=True):
+        plot.sampling_costs(OU, TRUTH, Exponential(1), DAYS / 252, estimate=name, ax=row)
     return figure
 
 
@@ -158,7 +155,7 @@ def main() -> None:
     table_2()
     tables_3_and_4()
     exact = {"both": sweep(list(TRUTH)), **{name: sweep([name]) for name in TRUTH}}
-    figures = {3: figure_3(exact), 4: figure_4(exact), 5: figure_5(exact), **simulations(options.paths)}
+    figures = {3: figure_3(exact), 4: figure_4(), 5: figure_5(exact), **simulations(options.paths)}
     for number, figure in figures.items():
         figure.savefig(options.folder / f"figure_{number}.png", dpi=120)
 

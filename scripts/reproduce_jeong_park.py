@@ -7,6 +7,7 @@ import argparse
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
+from itertools import product
 from pathlib import Path
 from statistics import NormalDist
 
@@ -77,27 +78,17 @@ def tables(results: Results) -> bool:
 
 def figures(results: Results, folder: Path) -> None:
     from matplotlib.figure import Figure
-    from scipy.stats import gaussian_kde, norm
 
     folder.mkdir(parents=True, exist_ok=True)
-    drift, diffusion = ("a1", "a2"), ("b1", "b2")
-    for number, (ratios, names) in enumerate([(False, drift), (False, diffusion), (True, drift), (True, diffusion)], 1):
-        figure = Figure(figsize=(13, 6), layout="constrained")
-        for axes, name in zip(figure.subplots(2, len(results)), names, strict=True):
-            for panel, ((span, dt), (study, primary)) in zip(axes, results.items(), strict=True):
-                actual = (study.t_ratios if ratios else study.estimates - study.truth)[name].dropna()
-                predicted = (primary.t_ratios if ratios else primary.errors)[name]
-                x = np.linspace(*((-5, 5) if ratios else 1.2 * predicted.quantile([0.001, 0.999])), 200)
-                width = 0.9 * np.subtract(*actual.quantile([0.75, 0.25])) / 1.34 * len(actual) ** -0.2
-                for draws, label, style in ((actual, "MLE", "k-"), (predicted, "primary asymptotics", "C3--")):
-                    panel.plot(x, gaussian_kde(draws, width / draws.std())(x), style, label=label)
-                if ratios:
-                    panel.plot(x, norm.pdf(x), "C0:", label="standard normal")
-                panel.axvline(0, color="0.8", linewidth=0.8, zorder=0)
-                panel.set(title=f"{LABELS[name]}: T = {span}, Δ = {dt}", ylim=(0, None))
-        figure.legend(*panel.get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False)
-        what, which = "t-ratios" if ratios else "errors", "drift" if names is drift else "diffusion"
-        figure.suptitle(f"Figure {number}: densities of the {what} of the {which} parameters")
+    blocks = {"drift": ("a1", "a2"), "diffusion": ("b1", "b2")}
+    for number, (statistic, block) in enumerate(product(("error", "t"), blocks), 1):
+        figure, names = Figure(figsize=(13, 6), layout="constrained"), blocks[block]
+        for column, ((span, dt), (study, _)) in zip(figure.subplots(2, len(results)).T, results.items(), strict=True):
+            lp.plot.finite_sample(study, names, statistic=statistic, ax=column)
+            for axes, name in zip(column, names, strict=True):
+                axes.set_title(f"{LABELS[name]}: T = {span}, Δ = {dt}")
+        what = "t-ratios" if statistic == "t" else "errors"
+        figure.suptitle(f"Figure {number}: densities of the {what} of the {block} parameters")
         figure.savefig(folder / f"jeong_park_figure_{number}.png", dpi=110)
 
 
