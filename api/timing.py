@@ -116,6 +116,8 @@ def _dates(stamps: Any, order_only: bool) -> tuple[Any, Any] | None:
         index = pd.PeriodIndex(index) if kind == "period" else pd.to_datetime(index, utc=True, errors="coerce")
     if isinstance(index, pd.PeriodIndex):
         index = index.to_timestamp()
+    if index.dtype.kind == "M":
+        index = pd.DatetimeIndex(index)  # it may be held by Arrow
     if not isinstance(index, pd.DatetimeIndex):
         from lamperti.dates import parse_labels
 

@@ -8,6 +8,7 @@ import pytest
 import sympy as sp
 
 import lamperti as lp
+from lamperti.symbolic.parser import parse
 
 INF = math.inf
 
@@ -201,3 +202,38 @@ def test_any_text_gives_a_model_or_our_own_error():
             assert model.logpdf(x, x, 0.1, [0.7] * len(model.parameters), "hermite") < INF
             built += 1
     assert built > 40
+
+
+def test_any_characters_give_a_formula_or_our_own_error():
+    rng = random.Random(2)
+    pieces = [*"xxab12.0e()()+-*/^^ ,_²⁻₁√π·−٣½\n\0\ud800", "**", "exp(", "log(", "1e308", "999", "pi", "t", "nan"]
+    formulas = []
+    for _ in range(3000):
+        text = "".join(rng.choices(pieces, k=rng.randint(1, 7)))
+        try:
+            formulas.append(parse(text))
+        except lp.ModelError:
+            continue
+    assert 100 < len(formulas) < 1000
+
+
+def test_any_spec_file_gives_a_model_or_our_own_error(tmp_path):
+    rng, path, built = random.Random(3), tmp_path / "spec.toml", 0
+    values = [
+        *('"x"', '""', "1", "-0.0", "nan", "inf", "true", "1e999", "9" * 5000, "2020-01-01", "10:00:00", "{}", "[]"),
+        *("[0, 1]", "[1, 0]", "[nan, 1]", "[0, 1, 2]", "[[0], [1]]", '["a", "b"]', "[false, true]", "[1e308, inf]"),
+        *("{a = 1}", "{a = [0, 1]}", "{x = [0, 1]}", '{"" = [0, 1]}', "{a.b = [0, 1]}", "[" * 2000, '"\\u0000"'),
+        *("[0, 5e-324]", "[-1e308, 1e308]", "{a = [inf, inf]}", f"[0, {'9' * 400}]"),
+    ]
+    for _ in range(250):
+        table = {"drift": '"a - x"', "diffusion": '"s"'}
+        table[rng.choice(["drift", "diffusion", "name", "domain", "bounds", "Drift", "bounds.a"])] = rng.choice(values)
+        raw = bytearray("\n".join(f"{key} = {value}" for key, value in table.items()).encode())
+        if rng.random() < 0.2:
+            raw[rng.randrange(len(raw))] = rng.randrange(256)
+        path.write_bytes(raw)
+        try:
+            built += "a" in lp.Model.from_file(path).parameters
+        except lp.ModelError as error:
+            assert "spec.toml" in str(error)
+    assert built > 10

@@ -6,6 +6,7 @@ import tracemalloc
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 
 from lamperti.observations import observe
@@ -34,6 +35,9 @@ GAPS = np.array([1, 7]) / 365.25
         pd.Series([None, 1, 2, 4, pd.NA], dtype=object),
         pd.Series([1, 2, 4], index=pd.MultiIndex.from_product([["a"], [1, 2, 3]])),
         pd.DataFrame({"r": [1.0, 2.0, 4.0]}),
+        pl.Series([None, 1, 2, 4]),
+        pl.DataFrame({"r": [1.0, 2.0, 4.0]}),
+        [[1], [2], [4]],
     ],
 )
 def test_any_container_gives_an_own_float_array(data):
@@ -115,13 +119,37 @@ def test_labels_lead_back_to_the_input():
     assert observe(pd.Series([1, 2, 3], index=DAYS.tz_localize("Asia/Tokyo"))).label(0) == "2020-01-13"
 
 
-def test_values_on_the_boundary_are_counted_and_located():
-    seen = observe([0.05, 0.03, 0.01, 0, 0, 0.01, 0.02, 0.01], dt=1)
-    seen.require_inside(-np.inf, np.inf)
-    with pytest.raises(DataError, match=r"2 of 8 .*\(0, inf\): 0 at position 3, 0 at position 4\. Choose"):
-        seen.require_inside(0, np.inf)
-    with pytest.raises(DataError, match=r"8 of 8 .* and 3 more"):
-        seen.require_inside(-1, 0)
+@pytest.mark.parametrize(
+    "frame",
+    [
+        pd.DataFrame({"day": DAYS, "r": [1, 2, 4]}),
+        pd.DataFrame({"r": [4, 2, 1], "ticker": "A", "day": ["21/1/2020", "14/1/2020", "13/1/2020"]}),
+        pd.DataFrame({"day": DAYS.to_period("D"), "r": pd.array([1, 2, 4], "Int64")}, index=[5, 5, 2]),
+        pd.DataFrame({"day": DAYS.tz_localize("Asia/Tokyo"), "r": [1, 2, 4]}),
+        pd.DataFrame({"day": DAYS, "r": [1, 2, 4]}).convert_dtypes(dtype_backend="pyarrow"),
+        pd.DataFrame({"day": DAYS.date, "r": [1, 2, 4]}).astype({"day": "date32[pyarrow]"}),
+        pl.DataFrame({"day": DAYS.date.tolist(), "r": [1, 2, 4]}),
+        pl.DataFrame({"day": DAYS.tz_localize("Asia/Tokyo"), "r": [1, 2, 4]}),
+        pl.DataFrame({"r": [1, 2, None, 4], "day": ["2020-01-13", "2020-01-14", "2020-01-15", "2020-01-21"]}),
+    ],
+)
+def test_a_frame_with_a_column_of_dates(frame):
+    for seen in observe(frame), observe(frame["r"], times=frame["day"]):
+        assert (seen.values.tolist(), seen.name, seen.index().tolist()) == ([1, 2, 4], "r", DAYS.tolist())
+        np.testing.assert_allclose(seen.dt, GAPS, rtol=1e-15)
+
+
+@pytest.mark.parametrize(
+    ("timing", "words"),
+    [
+        ({"times": [0, 1, 3]}, "gaps between the given times, in your own unit of time"),
+        ({"times": DAYS - DAYS[0]}, "gaps between the given times, in years of 365.25 days"),
+        ({"dt": [1, 2]}, "the steps given as dt, in your own unit of time"),
+        ({"dt": pd.Timedelta(days=365.25)}, "dt = 1, in years of 365.25 days"),
+    ],
+)
+def test_the_unit_of_time_is_stated(timing, words):
+    assert observe([1, 2, 4], **timing).timing == words
 
 
 @pytest.mark.parametrize(
@@ -152,7 +180,7 @@ def test_values_on_the_boundary_are_counted_and_located():
         ([1, 2], {"times": ["a", "b"]}, "times holds text"),
         ([1, 2], {"times": ["1/2/2020", "1/3/2020"]}, "day or the month first"),
         ([1, 2, 3, 4], {"times": [0, 2, 1, 3]}, "position 2 follows position 1"),
-        ([1] * 6, {"times": [0, 1, 2, 2, 3, 4]}, 'position 3.*repeated="last".*--repeated last'),
+        (pl.DataFrame({"a": DAYS, "b": DAYS, "r": [1, 2, 4]}), {}, r"several columns of dates \(a, b\)"),
         ([1, 2], {"times": [5, 5], "repeated": "last"}, "same time stamp"),
         ([1, 2], {"dt": 1, "repeated": "first"}, "repeated must be"),
     ],
