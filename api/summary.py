@@ -30,7 +30,8 @@ def summarise(fit: Fit) -> Summary:
         "Std. errors": kind_of_errors(fit),
         "Converged": "yes" if fit.converged else "NO",
     }
-    return Summary.of(facts, estimates(fit, _in_full), *_notes(fit))
+    tables = [estimates(fit, _in_full)] if model.parameters else []
+    return Summary.of(facts, *tables, *_notes(fit))
 
 
 def equation(drift: str, diffusion: str) -> str:

@@ -30,6 +30,7 @@ def test_the_examples_of_the_commands_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     lines = command_lines("".join(re.findall(r"```sh\n(.*?)```", PAGES["commands.md"], re.DOTALL)))
     assert [main(line) for line in lines] == [0] * len(lines)
+    assert (tmp_path / "drift.pdf").read_bytes()[:4] == b"%PDF" and (tmp_path / "fan.png").read_bytes()[1:4] == b"PNG"
     assert r"$\kappa$" in (tmp_path / "models.tex").read_text()
 
 

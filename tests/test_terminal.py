@@ -50,11 +50,13 @@ def test_a_log_behind_dev_stdout_is_added_to(tmp_path):
     assert (tmp_path / "log").read_text() == "before\nafter"
 
 
-@pytest.mark.parametrize(("place", "code"), [("numpy", -signal.SIGINT), ("old.csv", 130)])
-def test_ctrl_c_during_an_import_and_with_a_draft_written(place, code, tmp_path):
+@pytest.mark.parametrize(("place", "code"), [("numpy", -signal.SIGINT), (".o", -signal.SIGINT), ("old.csv", 130)])
+def test_ctrl_c_while_importing_compiling_and_writing(place, code, tmp_path, tmp_path_factory, monkeypatch):
+    if place == ".o":
+        monkeypatch.setenv("LAMPERTI_CACHE_DIR", str(tmp_path_factory.mktemp("cold")))
     (tmp_path / "old.csv").write_text("precious")
     with started([place, *SIMULATE, "-n", "9", "-o", "old.csv"], tmp_path, ("-c", PAUSING)) as process:
-        process.stdout.readline()
+        assert process.stdout.readline() == b"\n"
         process.send_signal(signal.SIGINT)
         assert (process.stderr.read(), process.wait(30)) == (b"", code)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["precious"]
