@@ -25,7 +25,9 @@ def summarise(fit: Fit) -> Summary:
         "Domain": "({:g}, {:g})".format(*model.domain),
         "Data": _titled(fit.data.name, _counts(fit)),
         "Time": fit.data.timing,
-        "Density": f"{fit.method}: {_accuracy(fit)}",
+        "Density": str(fit.method),
+        "Accuracy": _accuracy(fit),
+        **({"Noise": f"Monte Carlo standard error {fit.loglik_error:.2g}"} if fit.method.simulated else {}),
         "Log-likelihood": f"{fit.loglik:.3f}    AIC {fit.aic:.3f}    BIC {fit.bic:.3f}",
         "Std. errors": kind_of_errors(fit),
         "Converged": "yes" if fit.converged else "NO",
@@ -84,11 +86,10 @@ def _counts(fit: Fit) -> str:
 
 def _accuracy(fit: Fit) -> str:
     if fit.method.approximate:
-        noise = f" (Monte Carlo standard error {fit.loglik_error:.2g})" if fit.method.simulated else ""
         gap = fit.loglik - fit.exact_loglik
-        return f"log-likelihood {abs(gap):.3g} {'above' if gap > 0 else 'below'} the exact one at this estimate{noise}"
+        return f"log-likelihood {abs(gap):.3g} {'above' if gap > 0 else 'below'} the exact one at this estimate"
     if not fit.loglik_error and not fit.n_rerouted:
-        return "in closed form"
+        return "exact, in closed form"
     rerouted = f"{fit.n_rerouted:,} steps rerouted from the series to the exact density; " * bool(fit.n_rerouted)
     return f"{rerouted}estimated error of the log-likelihood {fit.loglik_error:.1g}"
 
