@@ -17,7 +17,7 @@ from lamperti.runtime.threads import run_parts, thread_count
 POINTS = PLACES * LENGTHS  # in a cell
 _GRIDS = ((3, 1), (10, 1), (30, 3))  # panels and pieces of the lengths, from coarse to fine
 _DENSE = 4 * POINTS  # with fewer steps, a cell is summed faster as it is
-_FEWEST, _SAMPLE = 5000, 2000
+_SAMPLE = 2000
 _REACH = 8.0  # mean lengths, which are 6.4 standard deviations
 _BLOCK, _BLOCKS = 1 << 15, 16  # the parts that threads share; they depend on the number of steps alone
 
@@ -58,7 +58,7 @@ class Grid:
 
 def grid_over(compiled: Compiled, steps: Steps, fineness: int) -> Grid | None:
     """None unless the grid would take most of the steps."""
-    if steps.count < _FEWEST or fineness >= len(_GRIDS):
+    if fineness >= len(_GRIDS):
         return None
     key = (compiled.domain, fineness)
     if key not in steps.grids:

@@ -1,7 +1,7 @@
 """The one pass over the data: it puts each step in its cell, and adds up the Chebyshev polynomials there."""
 
 import ctypes
-from functools import cached_property
+from functools import cached_property, partial
 
 from llvmlite import ir
 
@@ -86,24 +86,27 @@ def _add_products(lanes: Lanes, t: Vector, u: Vector, offsets: Vector, sums: ir.
     halves = [lanes.transposed(across[first : first + PACK]) for first in range(0, PLACES, PACK)]
     for k, polynomial in enumerate(_chebyshev(u, LENGTHS)):
         lanes.store(polynomial, stack, k * PACK)
+    cells = [lanes.offset(sums, builder.extract_element(offsets.value, INDEX(step))) for step in range(PACK)]
 
-    def add(*steps: int) -> None:
-        cell = lanes.offset(sums, builder.extract_element(offsets.value, INDEX(steps[0])))
-        for k in range(LENGTHS):
-            factors = {step: lanes.broadcast(lanes.item(stack, k * PACK + step)) for step in steps}
-            for h, half in enumerate(halves):
-                total = lanes.load(cell, k * PLACES + h * PACK)
-                for step, factor in factors.items():
-                    total = half[step] * factor + total
-                lanes.store(total, cell, k * PLACES + h * PACK)
+    def add(groups: list[range], k: ir.Value) -> list[ir.Value]:
+        """Row k, for groups of steps that each lie in one cell."""
+        factors = lanes.offset(stack, builder.mul(k, INDEX(PACK)))
+        for steps in groups:
+            row = lanes.offset(cells[steps[0]], builder.mul(k, INDEX(PLACES)))
+            totals = [lanes.load(row, h * PACK) for h in range(len(halves))]
+            for step in steps:
+                factor = lanes.broadcast(lanes.item(factors, step))
+                totals = [half[step] * factor + total for half, total in zip(halves, totals, strict=True)]
+            for h, total in enumerate(totals):
+                lanes.store(total, row, h * PACK)
+        return []
 
     first = lanes.broadcast(builder.extract_element(offsets.value, INDEX(0)))
-    with builder.if_else(offsets.compare("==", first).reduce("and")) as (together, apart):
-        with together:
-            add(*range(PACK))
-        with apart:
-            for step in range(PACK):
-                add(step)
+    with builder.if_else(offsets.compare("==", first).reduce("and")) as branches:
+        for branch, size in zip(branches, (PACK, 1), strict=True):
+            with branch:
+                groups = [range(step, step + size) for step in range(0, PACK, size)]
+                lanes.loop(INDEX(0), INDEX(LENGTHS), 1, [], partial(add, groups))
 
 
 def _chebyshev(t: Vector, count: int) -> list[Vector]:

@@ -11,10 +11,13 @@ from lamperti.runtime.arrays import Flags, Floats
 from lamperti.runtime.condensed.grid import POINTS, Grid, grid_over
 from lamperti.runtime.condensed.smoothness import gentle, resolved
 from lamperti.runtime.densities import Automatic, Density, Formula, Numerical, Series, Stencil, in_range
+from lamperti.runtime.graph import needs
 from lamperti.runtime.integrated.exponential import Waited
+from lamperti.runtime.program import Program
 from lamperti.runtime.steps import Steps
 from lamperti.runtime.sums import Sum, direct
 
+_FEWEST, _FEWEST_IF_CHEAP = 5000, 25_000  # steps that take as long to visit as a grid's points
 _MOST = 0.25  # of the steps, beyond which a finer grid takes all of them, and no copy is made
 _WITNESSES = 64
 _WORTH_COMPILING = 100_000  # steps, for the Hessian of a higher order
@@ -22,10 +25,10 @@ _WORTH_COMPILING = 100_000  # steps, for the Hessian of a higher order
 
 def summation(density: Density, steps: Steps, fineness: int = 0) -> Sum:
     """The fastest way to the sum."""
-    grid = None
-    if (usual := _usual(density)) is not None:
-        grid = grid_over(usual.compiled, steps, fineness)
-    if usual is None or grid is None:
+    usual = _usual(density) if steps.count >= _FEWEST else None
+    if usual is None or (steps.count < _FEWEST_IF_CHEAP and _is_cheap(usual.program(equal_steps=steps.equal))):
+        return direct(density, steps)
+    if (grid := grid_over(usual.compiled, steps, fineness)) is None:
         return direct(density, steps)
     return Condensed(density, (fineness and _better(density, steps)) or usual, steps, grid, fineness)
 
@@ -35,6 +38,11 @@ def _usual(density: Density) -> Formula | None:
         return density if isinstance(density, Formula) else None
     cusped = isinstance(density.exact, Waited)  # where a step has no length
     return density.series if isinstance(density.series, Series) and not cusped else None
+
+
+def _is_cheap(program: Program) -> bool:
+    """As Euler's density is."""
+    return not program.integrates and len(needs(program.roots[0])) < 200
 
 
 def _better(density: Density, steps: Steps) -> Formula | None:
