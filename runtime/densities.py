@@ -8,10 +8,11 @@ import numpy as np
 
 from lamperti.runtime.arrays import Flags, Floats, Integers
 from lamperti.runtime.compiled import Compiled
-from lamperti.runtime.differences import differences
+from lamperti.runtime.differences import AtPoints, differences, one_by_one
 from lamperti.runtime.evaluation import each_step
 from lamperti.runtime.graph import Number
 from lamperti.runtime.green.solver import Solution
+from lamperti.runtime.green.window import MESH_ERROR
 from lamperti.runtime.program import Inputs, Program, Table
 from lamperti.runtime.steps import Steps
 
@@ -37,16 +38,14 @@ class Evaluation:
         return next(iter(doubtful[(values > -np.inf) & (np.minimum(errors, 1e300) > -750 - values)]), None)
 
     @classmethod
-    def by_differences(
-        cls, theta: Sequence[float], values: Floats, errors: Floats, at: Callable[[list[float]], Floats]
-    ) -> "Evaluation":
+    def by_differences(cls, theta: Sequence[float], values: Floats, errors: Floats, at: AtPoints) -> "Evaluation":
         def derivatives(order: int, stencil: Stencil) -> Floats:
-            moves, free = stencil()
+            (moves, free), defined = stencil(), np.isfinite(values)
             for shrink in (1.0, 0.03, 1e-3):  # the edge of the model's range may be near
-                rows = differences(at, theta, values, order, moves * shrink, free)
-                if np.isfinite(rows[:, np.isfinite(values)]).all():
+                rows = np.where(defined, differences(at, theta, values, order, moves * shrink, free), 0.0)
+                if np.isfinite(rows).all():
                     break
-            return np.where(np.isfinite(values), rows, 0.0)
+            return rows
 
         return cls(values, errors, derivatives)
 
@@ -98,8 +97,8 @@ class LongSteps(Formula):
             rows = exact.derivatives(order, stencil)
             if len(lost := np.flatnonzero(~np.isfinite(rows[1:]).all(axis=0))):
                 part, values = steps.take(lost), exact.values[lost]
-                again = Evaluation.by_differences(theta, values, 0 * values, lambda point: part.run(program, point)[0])
-                rows[:, lost] = again.derivatives(order, stencil)
+                at = one_by_one(lambda point: part.run(program, point)[0])
+                rows[:, lost] = Evaluation.by_differences(theta, values, 0 * values, at).derivatives(order, stencil)
             return rows
 
         return replace(exact, derivatives=derivatives)
@@ -115,15 +114,15 @@ class Numerical:
     far_tails: bool = True  # whether densities below 1e-12 of the peak are worth a costly second try
 
     def evaluate(self, theta: Sequence[float], steps: Steps) -> Evaluation:
-        count = len(steps.x0)
-        values, errors = np.full(count, -np.inf), np.zeros(count)
-        defined = in_range(self.compiled, theta, steps)
-        finer = self.finer() if defined.sum() >= WORTH_DERIVING else None
+        count, errors, defined = steps.count, np.zeros(steps.count), in_range(self.compiled, theta, steps)
+        # Steps that share a window cost as little as the higher order does, but have fewer digits.
+        worth = WORTH_DERIVING * (1 if self.tolerance < MESH_ERROR else 25)
+        finer = self.finer() if defined.sum() >= worth else None
         if finer is not None:
             errors[defined] = Series(finer, "hermite").errors(theta, steps.take(defined))
         solved = np.flatnonzero(defined & ((errors > self.tolerance) | (finer is None)))
         part = steps.take(solved)
-        solution = Solution(self.compiled, theta, part.x0, part.x1, part.durations, split_up=self.far_tails)
+        solution = Solution(self.compiled, theta, part.x0, part.x1, part.durations, split_up=self.far_tails, share=True)
         if finer is None and (solution.errors > _TRUSTED).any() and (finer := self.finer()) is not None:
             errors[solved] = Series(finer, "hermite").errors(theta, part)
         kept = np.ones(len(solved), dtype=bool)
@@ -133,17 +132,17 @@ class Numerical:
         expanded = defined.copy()
         expanded[solved[kept]] = False
 
-        def assemble(point: Sequence[float], solved_values: Floats) -> Floats:
-            result = values.copy()
-            result[solved] = solved_values
+        def assemble(thetas: Floats, solved_values: Floats) -> Floats:
+            result = np.full((len(thetas), count), -np.inf)
+            result[:, solved] = solved_values
             if finer is not None and expanded.any():
                 # Unbounded, because a difference may cross a bound.
-                series = finer.density("hermite", equal_steps=steps.equal, bounded=False)
-                result[expanded] = steps.take(expanded).run(series, point)[0]
+                series, rest = finer.density("hermite", equal_steps=steps.equal, bounded=False), steps.take(expanded)
+                result[:, expanded] = [rest.run(series, point)[0] for point in thetas.tolist()]
             return result
 
-        values = assemble(theta, solution.values)
-        return Evaluation.by_differences(theta, values, errors, lambda point: assemble(point, solution.at(point)))
+        (values,) = assemble(np.array([theta]), solution.values)
+        return Evaluation.by_differences(theta, values, errors, lambda thetas: assemble(thetas, solution.at(thetas)))
 
 
 @dataclass(frozen=True)

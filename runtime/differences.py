@@ -1,12 +1,17 @@
 """Derivatives by central differences, for the densities that are computed by a procedure and not a formula."""
 
 from collections.abc import Callable, Sequence
+from functools import cache
 
 import numpy as np
 
 from lamperti.runtime.arrays import Flags, Floats
+from lamperti.runtime.program import output_count
 
 _RELATIVE, _STANDARD_ERRORS = 2e-4, 0.03  # no difference is longer than either
+_below = cache(np.tril_indices)
+
+AtPoints = Callable[[Floats], Floats]  # the steps' values, a row for each row of parameters
 
 
 def stencil(theta: Sequence[float], typical: Floats, information: Floats, free: Flags) -> Floats:
@@ -24,32 +29,27 @@ def stencil(theta: Sequence[float], typical: Floats, information: Floats, free: 
     return moves
 
 
+def one_by_one(function: Callable[[list[float]], Floats]) -> AtPoints:
+    return lambda thetas: np.array([function(theta) for theta in thetas.tolist()])
+
+
+@np.errstate(all="ignore")
 def differences(
-    function: Callable[[list[float]], Floats],
-    theta: Sequence[float],
-    centre: Floats,
-    order: int,
-    moves: Floats,
-    free: Flags,
+    function: AtPoints, theta: Sequence[float], centre: Floats, order: int, moves: Floats, free: Flags
 ) -> Floats:
     """Rows of values, first and second derivatives, as a kernel gives them; zeros for parameters that are held."""
     count, steps = len(moves), np.zeros((len(moves), len(free)))
+    if not count:
+        return np.pad(centre[None], ((0, output_count(len(free), order) - 1), (0, 0)))
     inverse = np.zeros_like(steps)
     steps[:, free], inverse[:, free] = moves.T, np.linalg.inv(moves)
-
-    def around(step: Floats) -> tuple[Floats, Floats]:
-        up, down = function((theta + step).tolist()), function((theta - step).tolist())
-        return (up - down) / 2, up + down - 2 * centre
-
-    with np.errstate(all="ignore"):
-        first, second = np.empty((count, len(centre))), np.empty((count, count, len(centre)))
-        for i in range(count):
-            first[i], second[i, i] = around(steps[i])
-            for j in range(i if order == 2 else 0):
-                second[i, j] = second[j, i] = (around(steps[i] + steps[j])[1] - second[i, i] - second[j, j]) / 2
-        rows = [centre[None], inverse.T @ first]
-        if order == 2:
-            rows.append(
-                np.einsum("ia,jb,ijn->abn", inverse, inverse, second, optimize=True)[np.tril_indices(len(free))]
-            )
+    i, j = _below(count if order == 2 else 0, -1)
+    steps = np.concatenate([steps, steps[i] + steps[j]])
+    up, down = function(np.add(theta, np.concatenate([steps, -steps]))).reshape(2, len(steps), -1)
+    rows = [centre[None], inverse.T @ (up[:count] - down[:count]) / 2]
+    if order == 2:
+        second = up + down - 2 * centre
+        second[count:] = (second[count:] - second[i] - second[j]) / 2
+        left, right = (inverse[:, index] for index in _below(len(free), 0))
+        rows.append(np.concatenate([left * right, left[i] * right[j] + left[j] * right[i]]).T @ second)
     return np.concatenate(rows)

@@ -9,6 +9,7 @@ import numpy as np
 from lamperti.runtime.arrays import Floats
 from lamperti.runtime.compiled import Compiled
 from lamperti.runtime.densities import Evaluation
+from lamperti.runtime.differences import one_by_one
 from lamperti.runtime.evaluation import tabulate
 from lamperti.runtime.green import magnus
 from lamperti.runtime.maths import log, sqrt, where
@@ -35,7 +36,7 @@ class Simulated:
         values, errors = self._average(theta, steps)
         inside = steps.run(self.compiled.density("euler", equal_steps=steps.equal), theta)[0] > -np.inf
         return Evaluation.by_differences(
-            theta, np.where(inside, values, -np.inf), errors, lambda point: self._average(point, steps)[0]
+            theta, np.where(inside, values, -np.inf), errors, one_by_one(lambda point: self._average(point, steps)[0])
         )
 
     def _average(self, theta: Sequence[float], steps: Steps) -> tuple[Floats, Floats]:

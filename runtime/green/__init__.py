@@ -6,10 +6,11 @@ in the complex plane of s inverts it. Each step has its own parabola, through it
 mesh, so that durations may differ and far tails keep their relative accuracy.
 
 `survey` samples the model around each step, `contour` places the parabolas, `mesh` cuts the three legs (behind
-x0, from x0 to x1, beyond x1) into cells, `magnus` solves a cell, and `sweep` chains cells. `plan` joins
-these, `inversion` repeats a plan with more effort where needed, and `halves` takes the steps that even this fails.
-`saddle` takes those that are too long for a mesh. `ends` closes the outer legs.
+x0, from x0 to x1, beyond x1) into cells, and `ends` closes the outer two. `magnus` solves a cell, `sweep` carries
+a solution through it, and `transform` does so along the legs and sums over the parabola. `plan` joins these,
+`inversion` repeats a plan with more effort where needed, and `halves` takes the steps that even this fails.
+`saddle` takes those that are too long for a mesh.
 
-Steps whose durations have one law can share a mesh, the `line`. On it `resolvent` gives the Green's function itself,
-and `window` inverts it for a range of durations.
+Many steps can share one mesh, the `line`, which `trail` sweeps. On it `resolvent` gives the Green's function itself,
+and `window` inverts it for a range of durations. `crowds` finds the steps for which that is the cheaper way.
 """

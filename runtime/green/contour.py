@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lamperti.runtime.arrays import Complexes, Flags, Floats, Integers
+from lamperti.runtime.arrays import Flags, Floats, Integers
 from lamperti.runtime.green.survey import Leg
 from lamperti.runtime.loops import PACK
 
@@ -23,10 +23,11 @@ class Contours:
     centre: Floats
     reach: Floats  # the largest |s - centre|
     spacing: Floats  # of t, in widths of the integrand's Gaussian
-    starts: Integers  # each step's first row in the arrays below
-    owner: Integers  # each row's step
-    s: Complexes  # a pack of points in each row
-    weights: Complexes  # the inverse transform of G is exp(centre*dt) times the real part of sum(weights*G)
+    starts: Integers  # each step's first row of nodes
+    packs: Integers  # and how many rows it has
+    # A row holds a pack of s, real and imaginary parts, and then of weights. The inverse transform of G is
+    # exp(centre*dt) times the real part of sum(weights*G).
+    nodes: Floats
 
 
 def place_contours(legs: tuple[Leg, Leg, Leg], dt: Floats, nats: float, stretch: float, *, pole: bool) -> Contours:
@@ -75,15 +76,8 @@ def place_contours(legs: tuple[Leg, Leg, Leg], dt: Floats, nats: float, stretch:
     t = ((np.arange(len(owner)) - starts[owner])[:, None] * PACK + np.arange(PACK) + 0.5) * spacing[owner, None]
     shift = t * (1j * width[owner, None] - 0.5 * t)
     weights = np.exp(shift * dt[owner, None]) * (width[owner, None] + 1j * t) * (spacing / np.pi)[owner, None]
-    return Contours(
-        centre,
-        np.abs(shift[starts + packs - 1, -1]),
-        spacing * np.sqrt(dt),
-        starts,
-        owner,
-        centre[owner, None] + shift,
-        weights,
-    )
+    nodes = np.stack([centre[owner, None] + shift.real, shift.imag, weights.real, weights.imag], axis=1)
+    return Contours(centre, np.abs(shift[starts + packs - 1, -1]), spacing * np.sqrt(dt), starts, packs, nodes)
 
 
 class _Spectrum:

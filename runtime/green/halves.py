@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lamperti.runtime.arrays import Floats
+from lamperti.runtime.arrays import Flags, Floats
 from lamperti.runtime.compiled import Compiled
 from lamperti.runtime.evaluation import tabulate
 from lamperti.runtime.green import magnus
@@ -46,7 +46,8 @@ class Halves:
             z = np.linspace(z[rows, first] - below * spacing, z[rows, last] + above * spacing, _NODES, axis=1)
             z = np.clip(z, *compiled.limits)
 
-        self.values = np.logaddexp.reduce(terms, axis=1)
+        self._counts = counts
+        self.values = np.logaddexp.reduce(np.where(counts, terms, -np.inf), axis=1)
         shares = np.exp(terms - self.values[:, None])
         known = np.pad(np.isfinite(terms), ((0, 0), (1, 1)))
         at_an_end = (shares * ~(known[:, :-2] & known[:, 2:])).sum(axis=1)
@@ -54,10 +55,13 @@ class Halves:
         errors = (shares * np.minimum(doubts, 1)).sum(axis=1) + at_an_end + unevenness**2
         self.errors = np.where(np.isfinite(errors), errors, np.inf)
 
-    def at(self, theta: Sequence[float]) -> Floats:
-        values: Floats = np.logaddexp.reduce(self._terms(self._both.at(theta)), axis=1)
+    def at(self, thetas: Floats, chosen: Flags) -> Floats:
+        """The chosen steps' log densities, a row for each row of parameters."""
+        wanted = chosen[:, None] & self._counts
+        logs = self._both.at(thetas, np.tile(wanted.ravel(), 2))
+        values: Floats = np.logaddexp.reduce(np.where(wanted, self._terms(logs), -np.inf), axis=-1)[:, chosen]
         return values
 
     def _terms(self, logs: Floats) -> Floats:
-        terms: Floats = logs.reshape(2, -1, _NODES).sum(axis=0) + self._log_weights
+        terms: Floats = logs.reshape(*logs.shape[:-1], 2, -1, _NODES).sum(axis=-3) + self._log_weights
         return terms

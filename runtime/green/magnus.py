@@ -2,11 +2,14 @@
 
 import math
 
+import numpy as np
+
+from lamperti.runtime.arrays import Floats
 from lamperti.runtime.compiled import Compiled
+from lamperti.runtime.evaluation import tabulate
 from lamperti.runtime.graph import Number, Value
 from lamperti.runtime.maths import exp, log, require, size, sqrt, where
 from lamperti.runtime.program import Inputs, Program, Table
-from lamperti.runtime.special import horner
 
 _OFFSET = math.sqrt(15) / 10  # of the outer two of three Gauss nodes from the middle of a cell
 DEGREE = 2  # in s, of the entries of a cell's exponent
@@ -17,11 +20,17 @@ Polynomial = list[Number]  # in s, lowest power first
 Traceless = tuple[Polynomial, Polynomial, Polynomial]  # (d, p, q) is the matrix [[d, p], [q, -d]]
 
 
-def points(compiled: Compiled, inputs: Inputs) -> Program:
-    """z -> a, b, dx/dz."""
-    (z,) = columns = inputs.new_columns(1)
-    a, b, jacobian = compiled.formula("generator")(z, *inputs.parameters)
+def points(compiled: Compiled, inputs: Inputs, varied: bool = False) -> Program:
+    """z, and the parameters too if they are `varied` -> a, b, dx/dz."""
+    z, *theta = columns = inputs.new_columns(1 + varied * len(inputs.parameters))
+    a, b, jacobian = compiled.formula("generator")(z, *theta or inputs.parameters)
     return Table(inputs, columns, require(a, a + (b - b)), b, jacobian)
+
+
+def at_each(compiled: Compiled, thetas: Floats, z: Floats) -> Floats:
+    """a, b and dx/dz, for each row of parameters on its own row of z."""
+    varied = np.repeat(thetas.T, z[0].size, axis=1)
+    return tabulate(compiled.program(points, True), thetas[0].tolist(), z.ravel(), *varied).reshape(3, *z.shape)
 
 
 def cells(compiled: Compiled, inputs: Inputs) -> Program:
@@ -32,15 +41,6 @@ def cells(compiled: Compiled, inputs: Inputs) -> Program:
     growth = sqrt(where(square, square, 0.0))
     entries = [entry[k] if k < len(entry) else 0.0 for entry in exponent for k in range(DEGREE + 1)]
     return Table(inputs, columns, growth + half_trace + (a[0] - a[0]) + (a[2] - a[2]), exp(-growth), *entries)
-
-
-def transfers(compiled: Compiled, inputs: Inputs) -> Program:
-    """z, length -> the log of a factor, and by rows the matrix that it multiplies, for the real s in place of dt."""
-    z, length = columns = inputs.new_columns(2)
-    exponent, half_trace, a, _ = _exponent(compiled, inputs, z, length)
-    d, p, q = (horner(inputs.dt, entry) for entry in exponent)
-    even, odd = (horner(d * d + p * q, [1 / math.factorial(2 * k + j) for k in range(TERMS)]) for j in (0, 1))
-    return Table(inputs, columns, half_trace + sum(f - f for f in a), even + odd * d, odd * p, odd * q, even - odd * d)
 
 
 def _exponent(

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -31,6 +32,15 @@ class Mesh:
     spans: Integers  # each leg's first cell, and the one after its last
     shielded: Flags  # for each leg: it ends because paths do not get so far, not at a boundary
     resolved: Flags  # for each step: its cells are as fine as they should be
+
+    @cached_property
+    def origins(self) -> Floats:
+        return self.z[self.spans[:, 0]]
+
+    def stretched(self, shares: Floats, cells: Integers | slice = slice(None)) -> tuple[Floats, Floats]:
+        """The cells' inner ends and lengths, with each leg longer by its share."""
+        z, leg = self.z[cells], self.leg[cells]
+        return z + shares[..., leg] * (z - self.origins[leg]), self.length[cells] * (1 + shares[..., leg])
 
 
 def cut_legs(

@@ -4,17 +4,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lamperti.runtime.arrays import Flags, Floats
+from lamperti.runtime.arrays import Flags, Floats, Integers
 from lamperti.runtime.compiled import Compiled
-from lamperti.runtime.evaluation import tabulate
+from lamperti.runtime.evaluation import tabulate, tabulator
 from lamperti.runtime.green import magnus
 from lamperti.runtime.green.contour import place_contours
-from lamperti.runtime.green.edges import Edges
-from lamperti.runtime.green.ends import far_ends
+from lamperti.runtime.green.ends import Ends
 from lamperti.runtime.green.mesh import cut_legs
 from lamperti.runtime.green.saddle import saddle_point
 from lamperti.runtime.green.survey import survey
-from lamperti.runtime.green.sweep import sweep
+from lamperti.runtime.green.transform import Transform
 
 _MESH_ERROR = 2e-7  # typical, as measured against exact laws
 # A step gets no mesh, but the saddle-point form, if its exponent is below minus this or its solutions grow by more.
@@ -42,50 +41,32 @@ class Plan:
         growth = (legs[1].rate(self.contours.centre) * legs[1].dy).sum(axis=1)
         self._exponent = self.contours.centre * dt - growth - legs[1].push.sum(axis=1)
         remote = (self._exponent < -(_REMOTE_TAIL if tail else _REMOTE)) | (growth > _MAX_GROWTH)
-        centre, reach, packs = self.contours.centre, self.contours.reach, np.bincount(self.contours.owner)
+        centre, reach, packs = self.contours.centre, self.contours.reach, self.contours.packs
         self.mesh = mesh = cut_legs(compiled, theta, legs, centre, reach, packs, nats, remote)
         self._route = legs[1].z[:, ::-1]
-        self._centres = centre[mesh.leg % len(dt)]
-        self._edges = Edges(compiled, theta, mesh)
-        self._forward = np.where(z1 >= z0, 1.0, -1.0)
+        self._ends = Ends(compiled, theta, mesh)
+        self._forward = np.where((z1 >= z0) | tail, 1.0, -1.0)
 
     def evaluate(self, theta: Sequence[float]) -> tuple[Floats, Floats, Flags]:
         """Values, estimated errors, and where those are mostly from rounding."""
         contours, mesh, count = self.contours, self.mesh, len(self._dt)
-        z, length, edges = self._edges.cells(theta)
-        cells = tabulate(self._compiled.program(magnus.cells), theta, z, length, self._centres)
-        a, _, jacobian = tabulate(self._compiled.program(magnus.points), theta, self._z1)
-        s, owner = contours.s, contours.owner
-
-        legs = np.concatenate([owner, owner + 2 * count])
-        both = np.concatenate([s, s])
-        reflects, mass = (side[legs, None] for side in far_ends(self._compiled, theta, mesh, z, length, edges))
-        u, du = sweep(
-            cells, mesh.spans[legs], both, np.where(reflects, 1.0, 0j * both), np.where(reflects, both * mass, 1.0)
-        )
-        u0, front_u, front_du = u[: len(s)], u[len(s) :], du[len(s) :]
-        u1, du1 = sweep(cells, mesh.spans[owner + count], s, u0, du[: len(s)])
-        wronskian = du1 * front_u - front_du * u1
-        terms = contours.weights * u0 * (-front_du / s if self._tail else front_u) / wronskian
-
-        total = np.add.reduceat(terms.real.sum(axis=1), contours.starts) * (1 if self._tail else self._forward)
-        sizes = np.abs(terms.real) + np.abs(terms.imag)
-        last = np.append(contours.starts[1:], len(s)) - 1
-        gross = np.add.reduceat(sizes.sum(axis=1), contours.starts)
+        (total,), (log_scale,), terms = self._sums(np.array([theta], dtype=float), np.arange(count))
+        sizes, first = np.abs(terms).sum(axis=1), terms[contours.starts, :, 0].T * self._forward
+        last = contours.starts + contours.packs - 1
+        gross = np.add.reduceat(sizes.ravel(), contours.starts * sizes.shape[1])
         omitted = sizes[last, -1] * np.fmin(2 * sizes[last, -1] / sizes[last, -2], 1)
         # Off the saddle point the terms turn, and if they turn too fast the sum takes an alias for the truth.
-        turn = 2 * np.abs(np.angle(terms[contours.starts, 0] * (1 if self._tail else self._forward)))
+        turn = 2 * np.abs(np.arctan2(first[1], first[0]))
         alias = np.exp(-0.5 * ((2 * np.pi - turn) / contours.spacing) ** 2)
         doubt = gross * (np.exp(-self._nats) + alias + 2e-15) + omitted
-        log_scale = contours.centre * self._dt - np.add.reduceat(cells[0], mesh.spans[:, 0])[count : 2 * count]
         if self._tail:
             values, errors = total * np.exp(log_scale), doubt * np.exp(log_scale)
             crude, crude_errors = np.zeros(count), np.exp(self._exponent / 2)
         else:
-            values = np.log(np.abs(total) * a / jacobian) + log_scale
+            values = np.log(np.abs(total)) + log_scale
             errors = np.where(total > 0, doubt / total, 1 + doubt / -total)
             crude, crude_errors = self._exponent.copy(), 10 + np.abs(self._exponent) / 10
-        defined = ~np.logical_or.reduceat(cells[0] == -np.inf, mesh.spans[:, 0])[count : 2 * count] & (a > 0)
+        defined = log_scale < np.inf
         solved = mesh.resolved & np.isfinite(values + errors)
         if not self._tail and len(rest := np.flatnonzero(~solved & defined)):
             rough, rough_errors = saddle_point(self._compiled, theta, self._route[rest], self._dt[rest])
@@ -94,3 +75,31 @@ class Plan:
         values, errors = np.where(solved, values, crude), np.where(solved, errors + _MESH_ERROR, crude_errors)
         defined &= np.isfinite(values)
         return np.where(defined, values, -np.inf), np.where(defined, errors, 0.0), doubt < 1e-14 * gross
+
+    def at(self, thetas: Floats, rows: Integers) -> Floats:
+        """The log densities of some steps, a row for each row of parameters; NaN where this plan does not serve."""
+        total, log_scale, _ = self._sums(thetas, rows)
+        values = np.log(np.abs(total)) + log_scale
+        return np.where(log_scale < np.inf, np.where(np.isfinite(values), values, np.nan), -np.inf)
+
+    def _sums(self, thetas: Floats, rows: Integers) -> tuple[Floats, Floats, Floats]:
+        """The sums over the contours; the logs of their factors, not finite outside the model; the last sums' terms."""
+        mesh, count, program = self.mesh, len(self._dt), self._compiled.program(magnus.cells)
+        wanted = mesh.spans.reshape(3, count, 2)[:, rows]
+        sizes = wanted[..., 1] - wanted[..., 0]
+        stops = np.cumsum(sizes).reshape(sizes.shape)
+        cells = np.arange(stops[-1, -1]) + np.repeat(wanted[..., 1] - stops, sizes.ravel())
+        transform = Transform(self.contours, rows, np.stack([stops - sizes, stops], axis=2), tail=self._tail)
+        centres = np.repeat(np.tile(self.contours.centre[rows], 3), sizes.ravel())
+        unstretched = tabulator(program, [mesh.z[cells], mesh.length[cells], centres], 0, 0.0)
+        stretch, mass = self._ends.at(thetas)
+        mass, out = mass.take(np.column_stack([rows, rows + 2 * count]), axis=1), np.empty((len(thetas), len(rows), 2))
+        for k, (theta, moved) in enumerate(zip(thetas.tolist(), stretch.any(axis=1), strict=True)):
+            table = (
+                tabulate(program, theta, *mesh.stretched(stretch[k], cells), centres) if moved else unstretched(theta)
+            )
+            transform(table, mass[k], out[k])
+        a, _, jacobian = magnus.at_each(self._compiled, thetas, np.tile(self._z1[rows], (len(thetas), 1)))
+        log_scale = (self.contours.centre * self._dt)[rows] - out[..., 1]
+        log_scale += 0 * a if self._tail else np.log(a / jacobian)
+        return out[..., 0] * self._forward[rows], log_scale, transform.terms

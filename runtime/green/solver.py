@@ -19,23 +19,30 @@ class Solution:
 
     @np.errstate(all="ignore")
     def __init__(
-        self, compiled: Compiled, theta: Sequence[float], x0: Floats, x1: Floats, dt: Floats, *, split_up: bool = True
+        self,
+        compiled: Compiled,
+        theta: Sequence[float],
+        x0: Floats,
+        x1: Floats,
+        dt: Floats,
+        *,
+        split_up: bool = True,
+        share: bool = False,
     ) -> None:
-        self._whole = whole = Inversion(compiled, theta, x0, x1, dt)
+        self._whole = whole = Inversion(compiled, theta, x0, x1, dt, share=share)
         self.values, self.errors = whole.values.copy(), whole.errors.copy()
-        self._halves, split = None, np.flatnonzero(whole.cancelled)
-        if split_up and 0 < len(split) <= _MAX_SPLIT:
-            self._halves = Halves(compiled, theta, x0[split], x1[split], dt[split])
-            self._better = self._halves.errors < np.minimum(self.errors[split], 0.1)
-            self._split = split[self._better]
-            self.values[self._split] = self._halves.values[self._better]
-            self.errors[self._split] = self._halves.errors[self._better]
+        self._split, self._tried = np.zeros(len(x0), dtype=bool), np.flatnonzero(whole.cancelled)
+        if split_up and 0 < len(tried := self._tried) <= _MAX_SPLIT:
+            self._halves = halves = Halves(compiled, theta, x0[tried], x1[tried], dt[tried])
+            self._split[tried] = better = halves.errors < np.minimum(self.errors[tried], 0.1)
+            self.values[self._split], self.errors[self._split] = halves.values[better], halves.errors[better]
 
     @np.errstate(all="ignore")
-    def at(self, theta: Sequence[float]) -> Floats:
-        values = self._whole.at(theta)
-        if self._halves is not None:
-            values[self._split] = self._halves.at(theta)[self._better]
+    def at(self, thetas: Floats) -> Floats:
+        """A row of log densities for each row of parameters."""
+        values = self._whole.at(thetas, ~self._split)
+        if self._split.any():
+            values[:, self._split] = self._halves.at(thetas, self._split[self._tried])
         return values
 
 

@@ -33,13 +33,13 @@ class Waited:
         z, starts, ends = distinct_ends(self.compiled, steps.x0[defined], steps.x1[defined])
         resolvent, down = Resolvent(self.compiled, theta, (z[0], z[-1]), steps.dt), (ends < starts).astype(int)
 
-        def at(point: Sequence[float]) -> Floats:
-            rows, values = resolvent.at(point, z), np.full(len(steps.x0), -np.inf)
+        def at(thetas: Floats) -> Floats:
+            rows, values = resolvent.at(thetas, z), np.full((len(thetas), steps.count), -np.inf)
             with np.errstate(invalid="ignore"):
-                values[defined] = rows[down, starts] - rows[down, ends] + rows[2, ends]
+                values[:, defined] = rows[:, down, starts] - rows[:, down, ends] + rows[:, 2, ends]
             return values
 
-        if not (resolvent.resolved and np.isfinite((values := at(theta))[defined]).all()):
+        if not (resolvent.resolved and np.isfinite((values := at(np.array([theta]))[0])[defined]).all()):
             return self.otherwise.evaluate(theta, steps)
         return Evaluation.by_differences(theta, values, np.full(len(values), ERROR), at)
 
@@ -65,15 +65,18 @@ class Gathered:
             return None
 
         def total(rows: Floats) -> Floats:
-            return np.array([np.vdot(weights, rows)])
+            totals: Floats = rows.reshape(len(rows), -1) @ weights.reshape(-1, 1)
+            return totals
 
-        rows = resolvent.at(theta, points)
+        rows = resolvent.at(np.array([theta]), points)
         with np.errstate(invalid="ignore"):
             error = counts @ np.abs(rows.reshape(3, -1, _POINTS) @ _TO_SERIES[-2:].T).sum(axis=(0, 2))
         if not error < tolerance * counts.sum():
             return None
         errors = np.array([error + ERROR * counts.sum()])
-        return Evaluation.by_differences(theta, total(rows), errors, lambda point: total(resolvent.at(point, points)))
+        return Evaluation.by_differences(
+            theta, total(rows)[0], errors, lambda thetas: total(resolvent.at(thetas, points))
+        )
 
     @cached_property
     def _summary(self) -> tuple[Floats, Floats, Floats, Floats]:

@@ -57,10 +57,10 @@ class _Nodewise:
         for which, batch in batches:
             values[which], errors[which] = batch.values, batch.errors
 
-        def at(point: Sequence[float]) -> Floats:
-            moved = values.copy()
+        def at(thetas: Floats) -> Floats:
+            moved = np.tile(values, (len(thetas), 1))
             for which, batch in batches:
-                moved[which] = batch.at(point)
+                moved[:, which] = batch.at(thetas)
             return moved
 
         return Evaluation.by_differences(theta, values, errors, at)
@@ -103,11 +103,11 @@ class _Batch:
         self.errors = np.where(np.isnan(errors), np.inf, errors)
 
     @np.errstate(all="ignore")
-    def at(self, theta: Sequence[float]) -> Floats:
-        total = self._series(*tabulate_terms(self._terms, theta, self._steps))
+    def at(self, thetas: Floats) -> Floats:
+        totals = np.array([self._series(*tabulate_terms(self._terms, theta, self._steps)) for theta in thetas.tolist()])
         for window, pairs, good in self._windows:
-            total += self._by_step(pairs, self._relative(pairs, window.at(theta)[good]))
-        return self._finish(total, self._solution.at(theta))
+            totals += [self._by_step(pairs, terms) for terms in self._relative(pairs, window.at(thetas)[:, good])]
+        return np.array(list(map(self._finish, totals, self._solution.at(thetas))))
 
     def _expand(
         self, density: Solved, judge: Compiled, theta: Sequence[float], features: Floats, rule: Rule, which: Integers
