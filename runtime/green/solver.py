@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lamperti.runtime.arrays import Floats
+from lamperti.runtime.arrays import Floats, Integers
 from lamperti.runtime.compiled import Compiled
 from lamperti.runtime.green.halves import Halves
 from lamperti.runtime.green.inversion import Inversion
@@ -29,13 +29,15 @@ class Solution:
         split_up: bool = True,
         share: bool = False,
     ) -> None:
+        (x0, x1, dt), self._places = _distinct(x0, x1, dt)
         self._whole = whole = Inversion(compiled, theta, x0, x1, dt, share=share)
-        self.values, self.errors = whole.values.copy(), whole.errors.copy()
+        values, errors = whole.values.copy(), whole.errors.copy()
         self._split, self._tried = np.zeros(len(x0), dtype=bool), np.flatnonzero(whole.cancelled)
         if split_up and 0 < len(tried := self._tried) <= _MAX_SPLIT:
             self._halves = halves = Halves(compiled, theta, x0[tried], x1[tried], dt[tried])
-            self._split[tried] = better = halves.errors < np.minimum(self.errors[tried], 0.1)
-            self.values[self._split], self.errors[self._split] = halves.values[better], halves.errors[better]
+            self._split[tried] = better = halves.errors < np.minimum(errors[tried], 0.1)
+            values[self._split], errors[self._split] = halves.values[better], halves.errors[better]
+        self.values, self.errors = values[self._places], errors[self._places]
 
     @np.errstate(all="ignore")
     def at(self, thetas: Floats) -> Floats:
@@ -43,7 +45,16 @@ class Solution:
         values = self._whole.at(thetas, ~self._split)
         if self._split.any():
             values[:, self._split] = self._halves.at(thetas, self._split[self._tried])
-        return values
+        return values[:, self._places]
+
+
+def _distinct(*columns: Floats) -> tuple[Floats, Integers]:
+    """The steps, each once, and where among them each of the given ones is. Rounded data repeat their steps."""
+    order, places = np.lexsort(columns), np.empty(len(columns[0]), dtype=int)
+    steps = np.stack(columns)[:, order]
+    new = (np.diff(steps, prepend=np.nan) != 0).any(axis=0)
+    places[order] = np.cumsum(new) - 1
+    return steps[:, new], places
 
 
 @np.errstate(all="ignore")

@@ -43,9 +43,7 @@ class Window:
         durations: Floats,
         max_growth: float = math.inf,
     ) -> None:
-        self._z, starts, ends = distinct_ends(compiled, x0, x1)
-        codes, which = np.unique(starts * len(self._z) + ends, return_inverse=True)  # rounded data repeat their steps
-        (self._starts, self._ends), self._steps = np.divmod(codes, len(self._z)), which[steps]
+        (self._z, self._starts, self._ends), self._steps = distinct_ends(compiled, x0, x1), steps
         longest = durations.max()
         self._s, widths = (array / longest for array in _hyperbola(longest / durations.min()))
         durations, which = np.unique(durations, return_inverse=True)
