@@ -75,7 +75,7 @@ class Line:
         widths = np.diff(knots)
         bounds = np.cumsum([0, len(left) + len(widths), len(right) + len(widths)])
         after = np.column_stack([len(left) - 1 + below, bounds[2] - 2 - below])
-        parts = z.repeat(2), (knots[below[:, None] + [0, 1]] - z[:, None]).ravel()
+        parts = z.repeat(2), (knots[np.column_stack([below, below + 1])] - z[:, None]).ravel()
 
         def columns(inner: Floats, length: Floats) -> list[Floats]:
             inner = np.concatenate([inner[left], knots[1:], inner[right], knots[-2::-1], parts[0]])

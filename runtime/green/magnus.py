@@ -63,13 +63,12 @@ def _exponent(
     return exponent, -(first[0][0] + third[0][0] / 12), a, b
 
 
-def demands(compiled: Compiled, inputs: Inputs) -> Program:
-    """z, length, real s, how far the contour strays from it -> what the mesh needs to know of a cell.
+def demands(compiled: Compiled, inputs: Inputs, z: Value, length: Value, s: Value, reach: Value) -> list[Number]:
+    """What the mesh needs to know of a cell, for a contour that strays by `reach` from the real s.
 
     Into how many pieces the sweep needs it cut, and into how many accuracy does; by how many nats it shields
     the step from what lies beyond; and the squared distance from its inner end to a boundary, times s.
     """
-    z, length, s, reach = columns = inputs.new_columns(4)
     a, b = _sample(compiled, inputs, z, length, (0.0, 0.5 - _OFFSET, 0.5, 0.5 + _OFFSET, 1.0))
     square = length * length
     rates = [_squared_rate(a[k], b[k], s) * square for k in (0, 2, 4)]
@@ -98,9 +97,7 @@ def demands(compiled: Compiled, inputs: Inputs) -> Program:
     # Nor does a drift that grows only as the way gets shorter, as it does towards a singular point.
     steepening = 0.5 * log(rates[2] / rates[0])
     shield = shield - where(least, where(steepening, where(steepening - 1, 1.0, steepening), 0.0), 0.0)
-    return Table(
-        inputs, columns, stable + sum(f - f for f in (*a, *b)), accurate, shield, where(-change, room, math.inf)
-    )
+    return [stable + sum(f - f for f in (*a, *b)), accurate, shield, where(-change, room, math.inf)]
 
 
 def _sample(

@@ -1,5 +1,6 @@
 """Cuts the legs into cells, and ends the outer two where what lies beyond no longer matters."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,13 +10,17 @@ import numpy as np
 from lamperti.runtime.arrays import Flags, Floats, Integers
 from lamperti.runtime.compiled import Compiled
 from lamperti.runtime.evaluation import tabulate
+from lamperti.runtime.graph import Number
 from lamperti.runtime.green import magnus
 from lamperti.runtime.green.survey import Leg
+from lamperti.runtime.maths import size, where
+from lamperti.runtime.program import Inputs, Program, Table
 
 _ROUNDS, _MAX_SPLIT = 30, 8
 _MAX_CELLS = 100_000  # of one leg, times its packs of s
 _MAX_ALL_CELLS = 500_000
 _NO_ROOM = 1e-8  # so near a boundary, the rest of the way has a formula
+_BROKEN = 2.0  # a leg ends with a cell in which the model is undefined
 
 
 class TooMany(Exception):
@@ -61,30 +66,23 @@ def cut_legs(
     needed = np.concatenate([nats + _leak(part, centre) for part in legs])
     parts = (_coarse(part, k, centre, needed) for k, part in enumerate(legs))
     z, length, leg = map(np.concatenate, zip(*parts, strict=True))
-    crowded, packs = np.tile(skipped, 3), np.tile(packs, 3)
+    crowded, packs, numbers = np.tile(skipped, 3), np.tile(packs, 3), np.arange(3 * count)
     scale = np.minimum(*(np.abs(side.z[:, 1] - side.z[:, 0]) for side in (legs[0], legs[2])))
-    facts, fresh = np.empty((4, len(z))), np.ones(len(z), dtype=bool)
+    origins = z[np.searchsorted(leg, numbers)]
+    of_legs = np.array([*np.tile([centre, reach, scale], 3), origins, numbers // count != 1])
+    facts, fresh = np.empty((5, len(z))), np.arange(len(z))
     for attempt in range(_ROUNDS):
-        step = leg[fresh] % count
-        facts[:, fresh] = tabulate(
-            compiled.program(magnus.demands), theta, z[fresh], length[fresh], centre[step], reach[step]
-        )
-        outer, broken = leg // count != 1, ~np.isfinite(facts[0])
-        starts = np.searchsorted(leg, np.arange(3 * count))
-        shield = np.where(outer, np.clip(np.nan_to_num(facts[2]), -1e3, 1e3), 0)
-        behind = _before(shield, starts, leg)
-        ends = outer & ((behind + shield > needed[leg]) | broken | (facts[3] < _NO_ROOM))
-        wanted = _before(ends, starts, leg) == 0
+        columns = z[fresh], length[fresh], *of_legs.take(leg[fresh], axis=1)
+        facts[:, fresh] = tabulate(compiled.program(_facts), theta, *columns)
+        least, accurate, most, shield, last = facts
+        starts = np.searchsorted(leg, numbers)
+        spare = _before(shield, starts, leg) - needed[leg]
+        enough = spare + shield > 0
+        wanted = _before(enough | (last > 0), starts, leg) == 0
 
         # Cells that the step is partly shielded from may be coarser.
-        pieces = np.fmax(facts[0], facts[1] * np.exp(-np.clip(behind + nats - needed[leg], 0, 12) / 8))
-        pieces = np.clip(np.ceil(pieces - 0.1), 1, _MAX_SPLIT).astype(int)
-        pieces[broken] = np.where(outer[broken], _MAX_SPLIT, 1)
-        # An edge of the model is closed in on only so far that the formulas keep their digits.
-        size = np.abs(z) + 0.01 * scale[leg % count]
-        near_enough = np.minimum(1e-8 * size, 0.05 * np.abs(z - z[starts][leg]))
-        pieces[np.abs(length) < 1e-14 * size + near_enough * broken] = 1
-        pieces *= wanted
+        pieces = np.fmax(least, accurate * np.exp(np.minimum(np.maximum(spare + nats, 0), 12) / -8))
+        pieces = np.minimum(np.ceil(pieces - 0.1), most).astype(int) * wanted
         crowded |= np.add.reduceat(pieces, starts) * packs > _MAX_CELLS
         pieces = np.where(crowded[leg], wanted, pieces)
         if pieces.sum() > _MAX_ALL_CELLS:
@@ -92,14 +90,14 @@ def cut_legs(
         if pieces.max() == 1 or attempt == _ROUNDS - 1:
             crowded[leg[pieces > 1]] = True
             break
-        within = np.arange(pieces.sum()) - np.repeat(np.cumsum(pieces) - pieces, pieces)
-        length = np.repeat(length / np.maximum(pieces, 1), pieces)
-        z, leg = np.repeat(z, pieces) + within * length, np.repeat(leg, pieces)
-        facts, fresh = np.repeat(facts, pieces, axis=1), np.repeat(pieces > 1, pieces)
+        parents = np.arange(len(z)).repeat(pieces)
+        within, pieces = np.arange(len(parents)) - (pieces.cumsum() - pieces)[parents], pieces[parents]
+        length, leg, facts = length[parents] / pieces, leg[parents], facts.take(parents, axis=1)
+        z, fresh = z[parents] + within * length, np.flatnonzero(pieces > 1)
 
-    shielded = np.logical_or.reduceat(wanted & (behind + shield > needed[leg]), starts)
-    length = np.where(outer & broken, 0.0, length)
-    wanted &= ~(outer & broken)
+    shielded = np.logical_or.reduceat(wanted & enough, starts)
+    length = np.where(last == _BROKEN, 0.0, length)
+    wanted &= last != _BROKEN
     wanted[starts] = True
     z, length, leg = z[wanted], length[wanted], leg[wanted]
     edges = np.searchsorted(leg, np.arange(3 * count + 1))
@@ -113,14 +111,42 @@ def cut_legs(
     )
 
 
+def _facts(compiled: Compiled, inputs: Inputs) -> Program:
+    """A cell, and what is known of its leg -> how to cut it, by how many nats it shields, and if its leg ends with it.
+
+    The first three are numbers of pieces: the least, those that accuracy calls for, and the most.
+    """
+    z, length, s, reach, scale, origin, outer = columns = inputs.new_columns(7)
+    stable, accurate, shield, room = magnus.demands(compiled, inputs, z, length, s, reach)
+
+    def if_defined(value: Number, otherwise: Number) -> Number:
+        return where(math.inf - size(stable), value, otherwise)
+
+    def within(value: Number, low: float, high: float) -> Number:
+        return where(value - high, high, where(value - low, value, low))
+
+    # An edge of the model is closed in on only so far that the formulas keep their digits.
+    extent, way = size(z) + 0.01 * scale, 0.05 * size(z - origin)
+    shortest = 1e-14 * extent + if_defined(0.0, where(way - 1e-8 * extent, 1e-8 * extent, way))
+    return Table(
+        inputs,
+        columns,
+        if_defined(within(stable, 1.0, _MAX_SPLIT), where(outer, _MAX_SPLIT, 1.0)),
+        if_defined(accurate, 0.0),
+        where(shortest - size(length), 1.0, _MAX_SPLIT),
+        outer * if_defined(where(size(shield), within(shield, -1e3, 1e3), 0.0), 0.0),
+        outer * if_defined(where(_NO_ROOM - room, 1.0, 0.0), _BROKEN),
+    )
+
+
 def _leak(part: Leg, centre: Floats) -> Floats:
     """Further nats of shielding that a long step needs.
 
     Its paths have many tries at getting through; and the way down into a well is no barrier to those in it.
     """
     passed = np.cumsum(2 * part.rate(centre) * part.dy, axis=1)
-    near = np.roll(passed, 1, axis=1) < 8
-    near[:, 0] = True
+    near = np.ones(passed.shape, dtype=bool)
+    near[:, 1:] = passed[:, :-1] < 8
     tries = (part.potential * near).max(axis=1) / np.abs(centre)
     downhill = np.logical_and.accumulate(part.least > 0, axis=1)
     depth = (np.sqrt(8 * part.potential) * part.dy * downhill).sum(axis=1)
@@ -141,6 +167,6 @@ def _coarse(part: Leg, which: int, centre: Floats, needed: Floats) -> tuple[Floa
 
 def _before(values: np.ndarray, starts: Integers, leg: Integers) -> Floats:
     """The sum over the earlier cells of the same leg."""
-    total = np.cumsum(values) - values
+    total = values.cumsum() - values
     result: Floats = total - total[starts][leg]
     return result

@@ -13,7 +13,7 @@ from lamperti.runtime.green.ends import Ends
 from lamperti.runtime.green.mesh import cut_legs
 from lamperti.runtime.green.saddle import saddle_point
 from lamperti.runtime.green.survey import survey
-from lamperti.runtime.green.transform import Transform
+from lamperti.runtime.green.transform import transform
 
 _MESH_ERROR = 2e-7  # typical, as measured against exact laws
 # A step gets no mesh, but the saddle-point form, if its exponent is below minus this or its solutions grow by more.
@@ -89,17 +89,17 @@ class Plan:
         sizes = wanted[..., 1] - wanted[..., 0]
         stops = np.cumsum(sizes).reshape(sizes.shape)
         cells = np.arange(stops[-1, -1]) + np.repeat(wanted[..., 1] - stops, sizes.ravel())
-        transform = Transform(self.contours, rows, np.stack([stops - sizes, stops], axis=2), tail=self._tail)
         centres = np.repeat(np.tile(self.contours.centre[rows], 3), sizes.ravel())
         unstretched = tabulator(program, [mesh.z[cells], mesh.length[cells], centres], 0, 0.0)
         stretch, mass = self._ends.at(thetas)
-        mass, out = mass.take(np.column_stack([rows, rows + 2 * count]), axis=1), np.empty((len(thetas), len(rows), 2))
-        for k, (theta, moved) in enumerate(zip(thetas.tolist(), stretch.any(axis=1), strict=True)):
-            table = (
-                tabulate(program, theta, *mesh.stretched(stretch[k], cells), centres) if moved else unstretched(theta)
-            )
-            transform(table, mass[k], out[k])
+        mass = mass.take(np.column_stack([rows, rows + 2 * count]), axis=1)
+        tables = (
+            tabulate(program, theta, *mesh.stretched(shares, cells), centres) if moved else unstretched(theta)
+            for theta, shares, moved in zip(thetas.tolist(), stretch, stretch.any(axis=1).tolist(), strict=True)
+        )
+        spans = np.stack([stops - sizes, stops], axis=2)
+        total, growth, terms = transform(self.contours, rows, spans, tables, mass, tail=self._tail)
         a, _, jacobian = magnus.at_each(self._compiled, thetas, np.tile(self._z1[rows], (len(thetas), 1)))
-        log_scale = (self.contours.centre * self._dt)[rows] - out[..., 1]
+        log_scale = (self.contours.centre * self._dt)[rows] - growth
         log_scale += 0 * a if self._tail else np.log(a / jacobian)
-        return out[..., 0] * self._forward[rows], log_scale, transform.terms
+        return total * self._forward[rows], log_scale, terms

@@ -1,6 +1,7 @@
 """The kernel that sweeps each step's three legs, and sums its Green's function over its contour."""
 
 import ctypes
+from collections.abc import Iterable
 from functools import cache, partial
 
 import numpy as np
@@ -16,28 +17,24 @@ from lamperti.runtime.threads import run_parts, thread_count
 from lamperti.runtime.vectors import DOUBLE, INDEX, Vector
 
 
-class Transform:
-    """For the steps `rows` of the contours, whose legs have these `spans`, of shape (3, steps, 2).
+def transform(
+    contours: Contours, rows: Integers, spans: Integers, tables: Iterable[Floats], masses: Floats, *, tail: bool
+) -> tuple[Floats, Floats, Floats]:
+    """For each table of cells, the sums and the logs of the growth taken out of them; and the last sums' terms.
 
-    With `tail`, it is of the probability beyond x1. After a call, `terms` holds those of the sums.
+    The steps are these `rows` of the contours, and their legs' `spans` have the shape (3, steps, 2). `masses` has
+    u'/(s u) for each table, step and outer end. With `tail`, the sums are for the probability beyond x1.
     """
-
-    def __init__(self, contours: Contours, rows: Integers, spans: Integers, *, tail: bool) -> None:
-        packs = np.column_stack([contours.starts, contours.starts + contours.packs])[rows]
-        self._table, self._nodes, self._kernel = np.hstack([*spans, packs]), contours.nodes, _kernel(tail).call
-        work = np.cumsum((spans[..., 1] - spans[..., 0]).sum(axis=0) * (packs[:, 1] - packs[:, 0]))
-        threads = thread_count(3 * int(work[-1]))
-        self._cuts = [0, *np.searchsorted(work, work[-1] * np.arange(1, threads) // threads).tolist(), len(rows)]
-        self.terms = np.empty((len(contours.nodes), 2, PACK))
-
-    def __call__(self, cells: Floats, mass: Floats, out: Floats) -> None:
-        """`mass` has a row for each step, with u'/(s u) at its outer ends; `out` gets its sum and its log growth."""
-        arrays = map(address, (cells[0], self._table, self._nodes, mass, self.terms, out))
-        arguments = (*arrays, cells.strides[0] // 8)
-        if len(self._cuts) == 2:
-            self._kernel(*arguments, *self._cuts)
-        else:
-            run_parts(partial(self._kernel, *arguments), self._cuts)
+    starts, packs = contours.starts[rows], contours.packs[rows]
+    layout, work = np.column_stack([*spans, starts, starts + packs]), np.cumsum(np.diff(spans).sum(axis=(0, 2)) * packs)
+    threads = thread_count(3 * int(work[-1]))
+    cuts = [0, *np.searchsorted(work, work[-1] * np.arange(1, threads) // threads).tolist(), len(rows)]
+    terms, out = np.empty((len(contours.nodes), 2, PACK)), np.empty_like(masses)
+    kernel = partial(_kernel(tail).call, *map(address, (layout, contours.nodes, terms)))
+    for cells, mass, results in zip(tables, masses, out, strict=True):
+        part = partial(kernel, address(cells[0]), address(mass), address(results), cells.strides[0] // 8)
+        run_parts(part, cuts)
+    return out[..., 0], out[..., 1], terms
 
 
 @cache
@@ -47,8 +44,8 @@ def _kernel(tail: bool) -> Kernel:
 
 def _build(tail: bool) -> ir.Module:
     array = DOUBLE.as_pointer()
-    signature = ir.FunctionType(INDEX, [array, INDEX.as_pointer(), array, array, array, array, INDEX, INDEX, INDEX])
-    lanes, (cells, table, nodes, masses, terms, out, stride, start, stop) = new_kernel(signature, PACK)
+    signature = ir.FunctionType(INDEX, [INDEX.as_pointer(), *[array] * 5, *[INDEX] * 3])
+    lanes, (table, nodes, terms, cells, masses, out, stride, start, stop) = new_kernel(signature, PACK)
     builder = lanes.builder
 
     def row(pointer: ir.Value, number: ir.Value, size: int) -> ir.Value:

@@ -27,7 +27,7 @@ def _hyperbola(ratio: float) -> tuple[Complexes, Complexes]:
     extent = math.acosh((left * ratio + right) / (right * math.sin(_ANGLE)))
     count = PACK * math.ceil(-math.log(ALIAS) * extent / (math.pi * left * PACK))
     size, turns = math.pi * right * count / extent, 1j * (np.arange(count) + 0.5) * extent / count - _ANGLE
-    return size * (1 + np.sin(turns)), np.cos(turns) * right
+    return size * (1 + np.sin(turns)), np.cos(turns).astype(complex) * right
 
 
 class Window:
@@ -46,8 +46,8 @@ class Window:
         (self._z, self._starts, self._ends), self._steps = distinct_ends(compiled, x0, x1), steps
         longest = durations.max()
         self._s, widths = (array / longest for array in _hyperbola(longest / durations.min()))
-        durations, which = np.unique(durations, return_inverse=True)
-        self._weights = (np.exp(np.outer(durations, self._s)) * widths).reshape(len(durations), -1, PACK), which
+        durations, self._which = np.unique(durations, return_inverse=True)
+        self._weights = np.exp(np.outer(durations, self._s)) * widths
         centre, span, packs = self._s[0].real, (self._z[0], self._z[-1]), len(self._s) // PACK
         self._line = Line(compiled, theta, span, centre, abs(self._s[-1] - centre), packs, 2, max_growth)
         self.resolved = self._line.resolved
@@ -55,8 +55,8 @@ class Window:
     @np.errstate(all="ignore")
     def solve(self, theta: Sequence[float]) -> tuple[Floats, Floats]:
         """The pairs' densities and their estimated errors."""
-        ((speed, green),), (weights, which) = self._sweep(np.array([theta], dtype=float)), self._weights
-        terms = ((green[:, :, 0] + 1j * green[:, :, 1])[self._steps] * weights[which]).reshape(len(which), -1)
+        ((speed, green),) = self._sweep(np.array([theta], dtype=float))
+        terms = green.swapaxes(2, 3).reshape(len(green), -1).view(complex)[self._steps] * self._weights[self._which]
         densities, gross = terms.sum(axis=1).real, np.abs(terms.view(float)).sum(axis=1)
         halved = (terms @ (-1.0) ** np.arange(len(self._s))).imag  # the error if every other node were left out
         errors = MESH_ERROR * np.abs(densities) + _NOISE * gross + halved**2 / gross + np.abs(terms[:, -1])
@@ -65,15 +65,15 @@ class Window:
     @np.errstate(all="ignore")
     def at(self, thetas: Floats) -> Floats:
         """A row of densities for each row of parameters."""
-        (weights, which), rows = self._weights, []
-        weights = np.stack([weights.real, -weights.imag], axis=2).reshape(len(weights), -1)
-        few = len(weights) * len(self._starts) < 8 * len(which)  # then a product of matrices beats picking the pairs
-        places = self._steps * len(weights) + which
+        count, packs = len(self._weights), self._weights.reshape(len(self._weights), -1, PACK)
+        weights, rows = np.stack([packs.real, -packs.imag], axis=2).reshape(count, -1), []
+        if few := count * len(self._starts) < 8 * len(self._steps):  # then a product of matrices beats picking pairs
+            places = self._steps * count + self._which
+        else:
+            weights = weights[self._which]
         for speed, green in self._sweep(thetas):
             green = green.reshape(len(green), -1)
-            rows.append(
-                speed * ((green @ weights.T).take(places) if few else np.vecdot(green[self._steps], weights[which]))
-            )
+            rows.append(speed * ((green @ weights.T).take(places) if few else np.vecdot(green[self._steps], weights)))
         return np.array(rows)
 
     def _sweep(self, thetas: Floats) -> Iterator[tuple[Floats, Floats]]:
