@@ -145,6 +145,24 @@ def test_a_boundary_that_moves_with_a_parameter():
     np.testing.assert_allclose(likelihood.score(theta), differences(exact, theta)[0], rtol=2e-3)
 
 
+def test_steps_that_share_a_line_beside_steps_that_cannot():
+    """Rounded values that repeat, durations too far apart for one window, outliers, and a boundary that moves."""
+    model, theta = lp.Model("k*(m - x)", "s*sqrt(x - c)"), np.array([0.8, 1.05, 0.3, 1.0])
+    dt = np.resize([0.02, 0.25, 1.0], 600)
+    x = 1.001 + cir_path([0.8, 0.05, 0.3], 0.05, dt, 600, seed=4).round(2)
+    x[[100, 400]] = 1.9
+
+    def exact(point):
+        k, m, s, c = point
+        return CIR.logpdf(x[1:] - c, x[:-1] - c, dt, [k, m - c, s])
+
+    likelihood = model.likelihood(x, dt)
+    np.testing.assert_allclose(likelihood.per_step(theta), exact(theta), atol=1e-5, rtol=0)
+    slopes = np.transpose([(exact(theta + move) - exact(theta - move)) / 2e-7 for move in 1e-7 * np.eye(4)])
+    sizes = np.abs(slopes).mean(axis=0)
+    np.testing.assert_allclose(likelihood.per_step(theta, 1) / sizes, slopes / sizes, atol=1e-3, rtol=1e-3)
+
+
 @pytest.mark.parametrize("method", ["auto", "exact"])
 @pytest.mark.parametrize(("theta", "dt"), [row[:2] for row in HARD[1:]])
 def test_derivatives_of_the_numerical_density(method, theta, dt):

@@ -94,8 +94,8 @@ class Plan:
         stretch, mass = self._ends.at(thetas)
         mass = mass.take(np.column_stack([rows, rows + 2 * count]), axis=1)
         tables = (
-            tabulate(program, theta, *mesh.stretched(shares, cells), centres) if moved else unstretched(theta)
-            for theta, shares, moved in zip(thetas.tolist(), stretch, stretch.any(axis=1).tolist(), strict=True)
+            tabulate(program, theta, *mesh.stretched(shares, cells), centres) if shares.any() else unstretched(theta)
+            for theta, shares in zip(thetas.tolist(), stretch, strict=True)
         )
         spans = np.stack([stops - sizes, stops], axis=2)
         total, growth, terms = transform(self.contours, rows, spans, tables, mass, tail=self._tail)
