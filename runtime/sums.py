@@ -54,10 +54,14 @@ class Fused(Sum):
 
     def __init__(self, formula: Formula, steps: Steps, judge: tuple[Program, float] | None = None) -> None:
         super().__init__(formula, steps)
-        self._total = Total(formula.program(equal_steps=steps.equal), steps, formula.compiled.coordinate, judge)
+        program = formula.program(equal_steps=steps.equal)
+        self._total, self._probed = Total(program, steps, formula.compiled.coordinate, judge), program.integrates
 
     def sums(self, theta: Sequence[float], order: int, floor: float, stencil: Stencil | None) -> Sequence[float]:
-        return self._total.sums(theta, order) or []
+        sums = self._total.sums(theta, order)
+        if sums is not None and (math.isfinite(sums[0]) or not self._probed):
+            return sums
+        return super().sums(theta, order, floor, stencil)  # a probe may be undefined though no step is
 
     def errors(self, theta: Sequence[float]) -> Floats:
         return np.zeros(0)
@@ -66,19 +70,18 @@ class Fused(Sum):
 class Routed(Fused):
     """Each call settles afresh which steps the series may take, so the value depends on the parameters alone."""
 
-    def __init__(self, series: Series, exact: Density, tolerance: float, steps: Steps) -> None:
-        super().__init__(series, steps, (_judge(series.margin(equal_steps=steps.equal)), tolerance))
-        self._series, self._exact, self._tolerance = series, exact, tolerance
+    def __init__(self, density: Automatic, series: Series, steps: Steps) -> None:
+        super().__init__(series, steps, (_judge(series.margin(equal_steps=steps.equal)), density.tolerance))
+        self._density, self._series, self._exact, self._tolerance = density, series, density.exact, density.tolerance
 
     def sums(self, theta: Sequence[float], order: int, floor: float, stencil: Stencil | None) -> Sequence[float]:
-        if (sums := self._total.sums(theta, order)) is not None:
-            return sums
-        skipped = self._skipped(theta)
-        everything = len(skipped) == self._steps.count
-        sums = [0.0] * output_count(len(theta), order) if everything else self._total.sums(theta, order, skipped) or []
-        if len(skipped) and math.isfinite(sums[0]):
-            return _plus(sums, self._rest(theta, skipped), order, floor, stencil)
-        return sums
+        sums, skipped = self._total.sums(theta, order), _NONE
+        if sums is None:
+            skipped, zeros = self._skipped(theta), [0.0] * output_count(len(theta), order)
+            sums = zeros if len(skipped) == self._steps.count else self._total.sums(theta, order, skipped) or zeros
+        if not math.isfinite(sums[0]):
+            return Sum.sums(self, theta, order, floor, stencil)
+        return _plus(sums, self._rest(theta, skipped), order, floor, stencil) if len(skipped) else sums
 
     def rerouted(self, theta: Sequence[float]) -> int:
         return len(self._skipped(theta))
@@ -116,8 +119,8 @@ class Routed(Fused):
 class AllOrNothing(Routed):
     """For an exact density that costs the same for all steps as for one."""
 
-    def __init__(self, series: Series, exact: Density, tolerance: float, steps: Steps) -> None:
-        super().__init__(series, exact, tolerance, steps)
+    def __init__(self, density: Automatic, series: Series, steps: Steps) -> None:
+        super().__init__(density, series, steps)
         self._gathered, self._all = Gathered(series.compiled, steps), np.arange(steps.count)
 
     def _rest(self, theta: Sequence[float], skipped: Integers) -> Evaluation:
@@ -147,5 +150,5 @@ def direct(density: Density, steps: Steps) -> Sum:
         return Fused(density, steps)
     if isinstance(density, Automatic) and isinstance(density.series, Series):
         kind = AllOrNothing if isinstance(density.exact, Waited) and steps.equal else Routed
-        return kind(density.series, density.exact, density.tolerance, steps)
+        return kind(density, density.series, steps)
     return Sum(density, steps)

@@ -62,6 +62,12 @@ def test_outside_the_range_is_minus_infinity(path, method, theta):
     assert not likelihood.score(theta).any() and not likelihood.hessian(theta).any()
 
 
+def test_a_series_that_is_negative_only_beyond_the_data_is_defined():
+    x, theta = cir_path([0.8, 0.06, 0.1], 0.05, 1 / 12, 150, seed=2), [1.2, 0.053, 0.0975]
+    likelihood = lp.Model.named("cir").likelihood(x, 1 / 12, method="hermite-polynomial")
+    assert -math.inf < likelihood(theta) == pytest.approx(likelihood.per_step(theta).sum(), abs=1e-8)
+
+
 def test_a_diffusion_that_vanishes_within_a_step_is_out_of_range():
     model = lp.Model("0", "a + cos(x)")
     assert model.logpdf(6.0, 0.0, 1.0, [0.5], "hermite") == -math.inf < model.logpdf(6.0, 0.0, 1.0, [1.5], "hermite")
