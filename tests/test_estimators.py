@@ -10,7 +10,9 @@ from truths import DISGUISES, cir_path
 
 import lamperti as lp
 from lamperti.cli import main
+from lamperti.runtime.integrated.exponential import Gathered
 from lamperti.runtime.sandwich import sandwich
+from lamperti.runtime.steps import Steps
 from lamperti.sampling import Discrete, Exponential, Fixed, Gamma, LogNormal, StateDependent, Uniform
 
 # For dX = -10 X dt + dW, by law and observations a year: the exact log densities, and (4.15) with J = 3.
@@ -146,6 +148,13 @@ def test_the_two_exact_routes_agree_in_a_strong_drift_that_dies_down():
     x1 = x0 * rng.uniform(0.3, 1, 40)
     by_nodes, direct = (model.logpdf(x1, x0, law, [1, 0.06]) for law in (Gamma(1, 1 + 1e-12), Exponential(1)))
     np.testing.assert_allclose(by_nodes, direct, rtol=0, atol=1e-5)
+
+
+def test_one_greens_function_serves_a_whole_series(cir):
+    """If it failed, the quadrature would give the same number unnoticed, in fifty times as long."""
+    theta, x = [1.2, 0.05, 0.15], cir_path([1.2, 0.05, 0.15], 0.05, 0.1, 300, seed=2)
+    total = Gathered(cir._compiled, Steps.along(x, 0.1)).evaluate(theta, 1e-6).values.item()
+    assert total == pytest.approx(cir.logpdf(x[1:], x[:-1], Gamma(0.1, 1 + 1e-12), theta).sum(), abs=1e-5)
 
 
 def test_a_step_of_length_zero_under_a_law_with_a_pole(ou):

@@ -30,5 +30,5 @@ class Resolvent:
             part = slice(first, first + _BATCH)
             for row, (speed, reached, _) in zip(rows, self._line.sweep(thetas, s, z[part], step, step), strict=True):
                 own, _, other, _, scale = reached[..., 0].T
-                row[:2, part], row[2, part] = np.log(own) + scale, np.log(self._s * speed * own[0] * other[0])
+                row[:2, part], row[2, part] = np.log(np.abs(own)) + scale, np.log(self._s * speed * own[0] * other[0])
         return rows
