@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import product
 
 import lamperti as lp
-from benchmarks.designs import PARAMS
 from benchmarks.tables import Table, duration, figure
 from benchmarks.timing import afresh, race
 from lamperti.sampling import Exponential, Uniform
 
 N = 100_000
 CKLS = (0.5, 0.05, 0.3, 0.8)
-SERIES = (("cir", PARAMS["cir"], 252), ("ckls", CKLS, 252), ("ckls", CKLS, 12), ("ou", (10, 0, 1), 252))
+SERIES = (("ckls", CKLS, 252), ("ckls", CKLS, 12), ("ou", (10, 0, 1), 252))
 EFFECTS = (
     ("ou", (10, 0, 1)),
     ("ckls", CKLS),
@@ -21,22 +21,20 @@ EFFECTS = (
 
 
 def likelihoods() -> Table:
-    note = f"A log-likelihood of {N:,} steps, and in brackets its Hessian, as a multiple of FIML's with `hermite`."
-    laws = {"exponential, `hermite`": (Exponential, "hermite"), "exponential": (Exponential, "auto")}
-    laws["uniform"] = Uniform, "auto"
-    table = Table("IOML", note, ("Model", "Intervals a year", *laws))
-    for name, theta, frequency in SERIES:
-        model, cells = lp.Model.named(name), []
-        for label, (family, method) in laws.items():
-            law = family(1 / frequency)
-            x = model.simulate(theta, n=N, sampling=law, seed=1).values[0]
-            fiml = model.likelihood(x, law.mean, method="hermite")
-            ioml = model.likelihood(x, estimator="ioml", sampling=law, method=method)
-            seconds = race(*(partial(call, theta) for call in (ioml, fiml, ioml.hessian, fiml.hessian)), seconds=0.03)
-            cells.append(f"{figure(seconds[0] / seconds[1])} ({figure(seconds[2] / seconds[3])})")
-            allowed = 3 if family is Exponential else 30  # a quadrature takes some ten densities
-            table.hold(f"`{name}`, {frequency} a year, {label}", seconds[0], allowed * seconds[1], f"{allowed}x FIML")
-        table.add(f"`{name}` {theta}", str(frequency), *cells)
+    note = f"Nanoseconds a step of a log-likelihood of {N:,} steps, and in brackets of its Hessian."
+    table = Table("IOML", note, ("Model", "Intervals", "FIML, `hermite`", "IOML, `hermite`", "IOML, `auto`"))
+    for (name, theta, frequency), family in product(SERIES, (Exponential, Uniform)):
+        model, law = lp.Model.named(name), family(1 / frequency)
+        (x,), (times,) = model.simulate(theta, n=N, sampling=law, seed=1)
+        kinds = (("fiml", "hermite"), ("ioml", "hermite"), ("ioml", "auto"))
+        each = [model.likelihood(x, times=times, estimator=e, sampling=law, method=method) for e, method in kinds]
+        values = race(*(partial(lik, theta) for lik in each), seconds=0.03)
+        hessians = race(*(partial(lik.hessian, theta) for lik in each), seconds=0.03)
+        cells = (f"{figure(a / N * 1e9)} ({figure(b / N * 1e9)})" for a, b in zip(values, hessians, strict=True))
+        intervals = f"{family.__name__.lower()}, {frequency} a year"
+        table.add(f"`{name}` {theta}", intervals, *cells)
+        allowed = 3 if family is Exponential else 30  # a quadrature takes some ten densities
+        table.hold(f"`{name}`, {intervals}", values[2], allowed * values[0], f"{allowed}x FIML")
     return table
 
 
