@@ -88,7 +88,7 @@ def several(data: Any, dt: Any, times: Any) -> list[Member] | None:
     elif isinstance(data, list | tuple) and data and (_is_file(data[0]) or is_sequence(data[0])):
         keys, series = [None] * len(data), list(data)
         if all(isinstance(row, list | tuple) and len(row) == len(data[0]) for row in data):
-            if len(data[0]) == 1:
+            if len(data[0]) <= 1:
                 return None
             _check_rows(np.array(data, dtype=object), times)
     else:
@@ -101,7 +101,8 @@ def several(data: Any, dt: Any, times: Any) -> list[Member] | None:
 
 
 def _is_file(thing: Any) -> bool:
-    return isinstance(thing, os.PathLike) or (isinstance(thing, str) and os.path.isfile(thing))
+    named = isinstance(thing, str) and (os.path.isfile(thing) or os.path.splitext(thing)[1][1:].isalpha())
+    return named or isinstance(thing, os.PathLike)
 
 
 def _from_mapping(data: Mapping[Any, Any]) -> tuple[list[Any], list[Any]]:
@@ -117,6 +118,7 @@ def _from_mapping(data: Mapping[Any, Any]) -> tuple[list[Any], list[Any]]:
     return list(data), list(data.values())
 
 
+@np.errstate(all="ignore")
 def _check_rows(table: NDArray[Any], times: Any) -> None:
     """Rows are paths in what `simulate` returns, but in a table of data they are dates."""
     count, length = table.shape
@@ -132,8 +134,7 @@ def _check_rows(table: NDArray[Any], times: Any) -> None:
         down, along = np.diff(corner, axis=0), np.diff(corner, axis=1)
         paths = length > count or bool((table[:, 0] == table[0, 0]).all())
         if paths and count >= 8:
-            with np.errstate(all="ignore"):
-                sizes = [np.nansum(np.abs(moves)) / moves.size for moves in (down, along)]
+            sizes = [np.nansum(np.abs(moves)) / moves.size for moves in (down, along)]
             paths = sizes[0] > 0.5 * sizes[1] and not (length < count and (down > 0).all(axis=0).any())
     if not paths:
         raise DataError(
@@ -143,17 +144,19 @@ def _check_rows(table: NDArray[Any], times: Any) -> None:
         )
 
 
+@np.errstate(all="ignore")
 def _check_for_times(series: list[Any]) -> None:
     """[times, values] is not two series."""
-    if not 2 <= len(series) <= 4 or not all(isinstance(one, np.ndarray | list | tuple | range) for one in series):
+    if not 2 <= len(series) <= 4:
         return
     try:
-        moves = np.diff(np.array([one[:1000] for one in series], dtype=float))
-    except (TypeError, ValueError):
+        arrays = [np.asarray(one) for one in series]
+        moves = np.diff(np.array([one[:1000] for one in arrays], dtype=float))
+    except (TypeError, ValueError, IndexError):
         return  # the lengths differ, or there is another mistake to report
-    rising = (moves > 0).all(axis=-1)
-    if moves.ndim != 2 or moves.shape[1] < 4 or len(set(map(len, series))) > 1:
+    if moves.ndim != 2 or moves.shape[1] < 4 or len(set(map(len, arrays))) > 1:
         return
+    rising = (moves > 0).all(axis=1)
     for k in np.flatnonzero(rising):
         if (moves.shape[1] > 10 and not rising.all()) or np.ptp(moves[k]) < 1e-6 * moves[k, 0]:
             raise DataError(
