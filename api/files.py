@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from lamperti.cells import floats, is_number, missing
+from lamperti.cells import MISSING, floats, is_number, missing, sampled
 from lamperti.containers import SKIPPED
 from lamperti.dates import CLOCK, counted_dates, parse_dates
 from lamperti.formats import find_name, listed, open_table
@@ -45,14 +45,8 @@ def read_columns(
     try:
         table = open_table(path, columns[0], decimal, sheet)
         when = _time_column(table, time_column)
-        return _series(
-            table,
-            [_value_column(table, name, when) for name in columns],
-            when,
-            time_column is None,
-            date_order,
-            decimal,
-        )
+        which = [_value_column(table, name, when) for name in columns]
+        return _series(table, which, when, time_column is None, date_order, decimal)
     except DataError as error:
         raise DataError(f"{'standard input' if str(path) == '-' else path}: {error}") from None
 
@@ -105,17 +99,24 @@ def _value_column(table: Table, name: str | None, when: int | None) -> int:
             raise DataError(f"column {name!r} holds the times. Give --column the column of values.")
         return found
     others = [j for j in range(len(names)) if j != when and j not in table.dated]
-    numeric = _titled(table, [j for j in others if any(map(is_number, table.sample[j]))], "obsvalue")  # as in SDMX
+    cells = {j: table.sample[j] for j in _titled(table, others, "obsvalue")}  # as in SDMX
+    if sparse := [j for j in cells if all(cell.lower() in MISSING for cell in cells[j])]:
+        cells |= {
+            j: list(sampled(whole[~missing(whole)]))
+            for j, whole in table.read(sparse, ()).columns.items()
+            if whole.dtype == object
+        }
+    numeric = [j for j in cells if any(map(is_number, cells[j]))]
     if len(numeric) > 1 and numeric[0] == 0 and not table.names[0] and table.names[1]:
         del numeric[0]  # the row numbers that pandas and R write
-    if not numeric and len(others) != 1:
+    if not numeric:
         raise DataError("holds no column of numbers. Name the column of values with --column.")
     if len(numeric) > 1:
         hint = "" if any(table.names) else " If its commas are decimal marks, pass --decimal ,"
         raise DataError(
             f"several columns hold numbers: {listed([names[j] for j in numeric])}. Pick one with --column.{hint}"
         )
-    return (numeric or others)[0]
+    return numeric[0]
 
 
 def _series(
@@ -132,21 +133,22 @@ def _series(
         return floats(cells, marks, lambda i: f"line {body.lines[i]}: {cells[i]!r} in column {names[j]!r}")
 
     index: pd.Index = pd.Index(body.lines, name="line")
-    columns, known, dropped = [numbers(j) for j in which], np.ones(len(index), dtype=bool), body.empty
+    columns, dropped = [numbers(j) for j in which], body.empty
     if when is not None:
         if not texts and not any(map(is_number, table.sample[when])):
             raise DataError(f"column {names[when]!r} holds neither dates nor numbers. Check --time-column.")
         known, index = _dates(body, texts, date_order) if texts else _times(numbers(when), names[when], found)
-        if len(bad := np.flatnonzero(~known & ~np.isnan(columns).all(axis=0))):
-            raise DataError(f"line {body.lines[bad[0]]} has a value but no time. Fill it in, or remove the line.")
-        index, dropped = index.rename(names[when]), int(np.count_nonzero(~known))
-    way = -1 if len(index) and index[0] > index[-1] and index.is_monotonic_decreasing else 1
-    found_series = [
-        pd.Series(values[known], index, name=names[j]).iloc[::way] for j, values in zip(which, columns, strict=True)
-    ]
-    for series in found_series if dropped else ():
+        if dropped := len(known) - len(index):
+            if len(bad := np.flatnonzero(~known & ~np.isnan(columns).all(axis=0))):
+                raise DataError(f"line {body.lines[bad[0]]} has a value but no time. Fill it in, or remove the line.")
+            columns = [values[known] for values in columns]
+        if len(index) and index[0] > index[-1] and index.is_monotonic_decreasing:
+            index, columns = index[::-1], [values[::-1] for values in columns]
+        index = index.rename(names[when])
+    result = [pd.Series(values, index, name=names[j], copy=True) for j, values in zip(which, columns, strict=True)]
+    for series in result if dropped else ():
         series.attrs[SKIPPED] = (dropped, len(series))
-    return found_series
+    return result
 
 
 def _time_of_day(table: Table, j: int) -> list[int]:

@@ -254,6 +254,12 @@ def test_one_odd_line_in_a_long_file(read, line, outcome):
         assert len(series) == outcome and series[days.delete(500)].tolist() == values[:500] + values[501:]
 
 
+def test_a_column_with_one_number_is_a_candidate(read):
+    rows = [f"{day.date()},{k},{'7' if k == 501 else ''}," for k, day in enumerate(pd.date_range("2000", periods=999))]
+    with pytest.raises(DataError, match=r"'daily', 'rare'\. Pick"):
+        read("\n".join(["Date,daily,rare,none", *rows]))
+
+
 def test_rows_that_the_reader_drops_are_counted(read, tmp_path):
     series = read("Date,Rate\n2020-01-13,1\nNA,NA\n2020-01-14,.\n2020-01-15,2\n2020-01-16,3\n")
     assert [observe(data).dropped for data in (tmp_path / "series.csv", series / 100, series[2:])] == [2, 2, 0]
