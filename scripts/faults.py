@@ -61,6 +61,7 @@ WORK: dict[str, Callable[[], Any]] = {
     "stationary": lambda: model().asymptotics(THETA).cov,
 }
 SOME = ("long series", "fit")
+DIFFERENCED = ("fit", "ioml")  # some steps take the numerical density, whose differences magnify rounding
 
 Answers = dict[str, list[float]]
 
@@ -161,7 +162,7 @@ def check(process: subprocess.Popen[str], tolerance: float = 0.0) -> None:
     assert answers
     for found in answers:
         for name, values in found.items():
-            allowed = tolerance * (1e5 if name == "fit" else 1)  # its standard errors are in part by differences
+            allowed = tolerance * (1e5 if name in DIFFERENCED else 1)
             np.testing.assert_allclose(values, undisturbed()[name], rtol=allowed, equal_nan=False, err_msg=name)
 
 

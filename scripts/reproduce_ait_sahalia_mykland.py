@@ -104,6 +104,8 @@ def figure_4() -> Figure:
     figure, grid = panels("Figure 4. The three estimators under exponential sampling", 2, 3)
     for row, name in zip(grid, TRUTH, strict=True):
         plot.sampling_costs(OU, TRUTH, Exponential(1), DAYS / 252, estimate=name, ax=row)
+        for axes in row:
+            axes.set_xlabel("mean interval in years")
     return figure
 
 

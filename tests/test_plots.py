@@ -1,6 +1,7 @@
 """What the figures show, read back from their lines and held against exact laws."""
 
 import io
+import pickle
 import subprocess
 import sys
 
@@ -222,7 +223,8 @@ def test_given_axes_are_used(brownian):
 
 
 def test_a_notebook_takes_a_figure_from_pyplot_as_it_shows_it(brownian, monkeypatch):
-    figure = plot.stationary(brownian)
+    figure = pickle.loads(pickle.dumps(plot.stationary(brownian)))
+    pyplot.close(1)
     figure._repr_mimebundle_()
     assert pyplot.get_fignums()
     monkeypatch.setattr(pyplot, "get_backend", lambda: "module://matplotlib_inline.backend_inline")

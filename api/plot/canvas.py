@@ -68,7 +68,9 @@ def mosaic(rows: list[Any], count: int, wide: float = 1, tall: float = 1) -> lis
 
 
 def figure_of(axes: Axes) -> Figure:
-    return axes.figure.figure
+    from lamperti.plot.figure import shown_once
+
+    return shown_once(axes.figure.figure)
 
 
 def label(axes: Axes, title: str, x: str, y: str) -> None:

@@ -33,7 +33,8 @@ def profiles(fit: Fit, parameters: Any = None, *, level: float = 0.95, ax: Any =
     """The log-likelihood, at its maximum over the other parameters, beside the parabola of the standard error."""
     canvas.require(fit, Fit)
     z, names = canvas.normal_quantile(level), _chosen(parameters, fit.model.parameters, _estimated(fit))
-    tables, grid = [fit.profile(name, n=81) for name in names], canvas.panels(ax, len(names))
+    count = 81 if fit.n_transitions < 50_000 else 21  # a long series makes each point costly, and the curve plain
+    tables, grid = [fit.profile(name, n=count) for name in names], canvas.panels(ax, len(names))
     for axes, name, table in zip(grid, names, tables, strict=True):
         values, fall = table.index.to_numpy(), table["loglik"].to_numpy() - fit.loglik
         axes.plot(values, fall, label="profile", **canvas.FIRST)

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-_WIDE = 200  # the ratio of the largest value to the smallest, from which x is drawn and smoothed on a log scale
+_CROWDED = 0.05  # where half the data would lie in this part of the axis, x is drawn and smoothed on a log scale
 _LONG = 0.1  # a step of this part of the drift's time scale biases kernel estimates by 5%
 _THIRDS = np.array([1 / 3, 2 / 3])
 
@@ -53,7 +53,7 @@ def coefficients(fit: Fit, *, level: float = 0.95, smoothing: float = 1.0, ax: A
             axes.set_xscale("log")
         canvas.label(axes, title, canvas.series_name(fit.data), "σ(x)" if j else "μ(x)")
     both[1].set_ylim(bottom=0)
-    canvas.legend(both[1], "upper left", room=0.22, columns=2)
+    canvas.legend(both[1], "upper left", room=0.28, columns=2)
     return canvas.figure_of(both[0])
 
 
@@ -95,8 +95,7 @@ def _over_a_step(fit: Fit, process: Process, x: Floats) -> Floats | None:
 
 
 def _wide(x: Floats) -> bool:
-    low, high = bulk(x)
-    return bool(x.min() > 0 and high > _WIDE * low)
+    return bool(x.min() > 0 and np.median(x) < _CROWDED * bulk(x)[1])
 
 
 def stationary(fit: Fit, *, ax: Any = None) -> Figure:

@@ -78,7 +78,7 @@ def histogram(axes: Axes, x: Floats, low: float, high: float, text: str, weights
     width, levels = (high - low) / count, np.unique(x[(low <= x) & (x <= high)][:20_000])
     gaps = np.diff(levels)
     gaps = gaps[gaps > 1e-4 * width]
-    if len(gaps) and np.allclose(gaps / gaps.min(), np.round(gaps / gaps.min()), rtol=0, atol=0.01):
+    if 0 < len(gaps) < len(x) / 2 and np.allclose(gaps / gaps.min(), np.round(gaps / gaps.min()), rtol=0, atol=0.01):
         tick = gaps.min()  # bins that held unequal numbers of a grid's points would show a false comb
         low, width = levels[0] - tick * (math.floor((levels[0] - low) / tick) + 0.5), tick * math.ceil(width / tick)
         count = math.floor((high - low) / width) + 1
