@@ -31,7 +31,7 @@ def closed():
 @pytest.fixture(scope="module")
 def long_fit():
     dt = np.random.default_rng(1).choice([0.001, 0.015], 100_000, p=[0.8, 0.2])
-    return CIR.fit(CIR.simulate(TRUTH, 0.05, dt, len(dt), seed=1).ravel(), dt)
+    return CIR.fit(CIR.simulate(TRUTH, 0.05, dt, len(dt), seed=1).ravel(), dt, method="hermite")
 
 
 @pytest.fixture(scope="module")
