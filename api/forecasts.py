@@ -44,14 +44,15 @@ def forecast(
     start = fit.data.values[-1] if x0 is None else x0
     steps, _ = read_steps(start, start, 1.0, model.domain, "x0")
     theta, (times, index) = model._in_range(fit._theta, steps), future(fit.data, horizon, dt, dated=single)
-    table = exact_forecast(model._compiled, theta, float(steps.x0[0]), times, levels)
+    process = Process.new(model._compiled, theta)
+    table = exact_forecast(process, float(steps.x0[0]), times, levels, read_seed(seed, 3))
     if uncertainty:
         if fit.not_identified:
             raise ModelError(
                 f"the uncertainty of {', '.join(fit.not_identified)} is unknown, as they are not identified; "
                 "hold one with fixed="
             )
-        process, covariance = Process.new(model._compiled, theta), np.nan_to_num(fit._covariance)
+        covariance = np.nan_to_num(fit._covariance)
         bias = np.nan_to_num(fit._theta - fit.corrected().to_numpy()) if fit._full_information else 0 * fit._theta
         table = mixed_forecast(
             process, bias, covariance, fit.data.values, float(steps.x0[0]), times, levels, table, read_seed(seed, 2)

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 _AROUND = 20  # steps on each side that give the local scale
 _SPIKE, _JUMP = 8.0, 20.0  # in that scale: a move that the next one undoes, and one that stays
-_EXTREME = 5.5  # a normal residual
+_EXTREME = 4.5  # a normal residual
 _MOST = 20
 
 

@@ -11,7 +11,7 @@ from lamperti.runtime.densities import Automatic, Density, Numerical
 from lamperti.runtime.errors import ModelError
 from lamperti.runtime.evaluation import tabulate
 from lamperti.runtime.green import magnus
-from lamperti.runtime.probability import exact_density, locate, normal_scores
+from lamperti.runtime.probability import locate, normal_scores
 from lamperti.runtime.steps import Steps
 
 _OUT_OF_REACH = (
@@ -67,7 +67,7 @@ def quantile(compiled: Compiled, theta: Sequence[float], level: Floats, x0: Floa
     result = np.where(level < 0.5, *compiled.domain)
     if len(rows := np.flatnonzero((level > 0) & (level < 1))):
         which, close = (rows.astype(float),), {"xatol": 1e-14, "fatol": 1e-9}
-        around = elementwise.bracket_root(excess, np.full(len(rows), -1.0), 1.0, factor=3, args=which)
+        around = elementwise.bracket_root(excess, np.full(len(rows), -0.5), 0.5, args=which)
         root = elementwise.find_root(excess, around.bracket, args=which, tolerances=close)
         z = z0[rows] + root.x * unit[rows]
         ends = [z < lowest + 1e-6 * unit[rows], z > highest - 1e-6 * unit[rows]]
@@ -78,40 +78,14 @@ def quantile(compiled: Compiled, theta: Sequence[float], level: Floats, x0: Floa
 def moment(
     compiled: Compiled, density: Density, theta: Sequence[float], k: int, x0: Floats, dt: Floats, *, central: bool
 ) -> Floats:
-    """E[X**k], or that of X less its mean. Infinite, or NaN, if the tails are too heavy for it."""
+    """E[X**k], or that of X less its mean. Infinite, or NaN, if the tails are too heavy for it.
+
+    The trapezoidal rule in t, where z = median + spread*sinh(t), on a range and a spacing that grow until it settles.
+    """
     if isinstance(density, Automatic) and isinstance(density.exact, Numerical):
         density = replace(density, exact=replace(density.exact, far_tails=False))
     levels = np.repeat([0.25, 0.5, 0.75], len(x0))
     quartiles = quantile(compiled, theta, levels, np.tile(x0, 3), np.tile(dt, 3))
-    return _moment(compiled, density, theta, k, x0, dt, quartiles, central=central)[0]
-
-
-def mean_and_variance(
-    compiled: Compiled, theta: Sequence[float], x0: Floats, dt: Floats, quartiles: Floats
-) -> tuple[Floats, Floats]:
-    """From one set of nodes, and for laws whose quartiles are at hand, a row for each of the three."""
-    density = exact_density(compiled, far_tails=False)
-    variance, mean = _moment(compiled, density, theta, 2, x0, dt, quartiles, central=True)
-    if (heavy := ~np.isfinite(variance)).any():
-        mean[heavy] = _moment(compiled, density, theta, 1, x0[heavy], dt[heavy], quartiles[:, heavy], central=False)[0]
-    return mean, np.where(heavy, np.inf, variance)
-
-
-def _moment(
-    compiled: Compiled,
-    density: Density,
-    theta: Sequence[float],
-    k: int,
-    x0: Floats,
-    dt: Floats,
-    quartiles: Floats,
-    *,
-    central: bool,
-) -> tuple[Floats, Floats]:
-    """The moment, and the mean by the same nodes.
-
-    The trapezoidal rule in t, where z = median + spread*sinh(t), on a range and a spacing that grow until it settles.
-    """
     lower, median, upper = np.clip(compiled.coordinate(quartiles), *compiled.limits).reshape(3, -1)
     pinned = (lower <= compiled.limits[0]) | (upper >= compiled.limits[1])  # by mass absorbed at an end
     median, spread = np.where(pinned, compiled.coordinate(x0), median), np.where(pinned, 1.0, upper - lower)
@@ -135,8 +109,8 @@ def _moment(
             x, mass = _with_atoms(compiled, theta, x, mass, x0, dt)
             total = mass.sum(axis=1)
             mass /= total[:, None]
-            mean = (mass * x).sum(axis=1)
-            terms = np.where(mass > 0, mass * (x - (mean[:, None] if central else 0.0)) ** k, 0)
+            centre = (mass * x).sum(axis=1, keepdims=True) if central else 0.0
+            terms = np.where(mass > 0, mass * (x - centre) ** k, 0)
             result = terms.sum(axis=1)
             if np.all((np.abs(result - previous) < 1e-6 * np.abs(terms).sum(axis=1)) | heavy.any(axis=0)):
                 break
@@ -144,7 +118,7 @@ def _moment(
         if not np.all((np.abs(total - 1) < 1e-4) | heavy.any(axis=0)):
             raise ModelError(_OUT_OF_REACH)
         final: Floats = result + np.where(heavy[0], (-1) ** k * np.inf, 0) + np.where(heavy[1], np.inf, 0)
-    return final, mean
+    return final
 
 
 def _spread_out(

@@ -48,17 +48,20 @@ def normal_scores(below: Floats, above: Floats) -> Floats:
     return scores
 
 
-def exact_density(compiled: Compiled, *, far_tails: bool) -> Density:
+def _exact_density(compiled: Compiled) -> Density:
     """It derives nothing, which would take longer than the few steps that it is for."""
     if compiled.closed:
         return Formula(compiled, "closed_form")
-    numerical = Numerical(compiled, lambda: None, _GOOD / 10, far_tails)
+    numerical = Numerical(compiled, lambda: None, _GOOD / 10)
     return Automatic(Series(compiled, "hermite"), numerical, _GOOD / 10, compiled.domain, True)
 
 
 @np.errstate(all="ignore")
-def locate(compiled: Compiled, theta: Sequence[float], steps: Steps, *, remote: float = 0.0) -> Tails:
-    """The Green's function is good to an absolute error, so a tail that it puts below `remote` is integrated too."""
+def locate(compiled: Compiled, theta: Sequence[float], steps: Steps, *, remote: float | None = 0.0) -> Tails:
+    """The Green's function is good to an absolute error, so a tail that it puts below `remote` is integrated too.
+
+    So is one that it cannot find, unless `remote` is None: that may take a hundred times as long.
+    """
     closed = compiled.closed and not _absorbs(compiled, theta)
     formula = Formula(compiled, "closed_form") if closed else Series(compiled, "hermite")
     logs, upper, errors = _integrate(compiled, formula, theta, steps)
@@ -70,9 +73,9 @@ def locate(compiled: Compiled, theta: Sequence[float], steps: Steps, *, remote: 
     small = np.where(doubts < _USABLE, np.clip(np.minimum(beyond, 1 - beyond), 0, 1), np.nan)
     rising = compiled.coordinate(part.x1) >= compiled.coordinate(part.x0)
     logs[rest], upper[rest] = np.log(small), rising ^ (beyond > 0.5)
-    if (again := ~(small >= remote)).any():
+    if remote is not None and (again := ~(small >= remote)).any():
         rest, small, doubts = rest[again], small[again], doubts[again]
-        deep, side, errors = _integrate(compiled, exact_density(compiled, far_tails=True), theta, steps.take(rest))
+        deep, side, errors = _integrate(compiled, _exact_density(compiled), theta, steps.take(rest))
         # Mass at an end of the domain, or in a second hump, escapes the integral but not the Green's function.
         escaped = small > 1.01 * np.exp(deep) + 3 * doubts
         sound = (errors * np.exp(deep) < _USABLE) & np.isfinite(deep) & ~escaped

@@ -8,6 +8,9 @@ from scipy import stats
 from truths import DISGUISES, cir_mean_and_variance
 
 import lamperti as lp
+from lamperti.runtime.distribution import log_probabilities
+from lamperti.runtime.probability import normal_scores
+from lamperti.runtime.steps import Steps
 
 CIR = lp.Model.named("cir")
 SETTINGS = [([0.5, 0.05, 0.1], 1 / 252), ([1.2, 0.05, 0.15], 1.0), ([0.1, 0.1, 0.5], 1 / 12), ([2, 0.06, 0.02], 30.0)]
@@ -15,8 +18,8 @@ SETTINGS = [([0.5, 0.05, 0.1], 1 / 252), ([1.2, 0.05, 0.15], 1.0), ([0.1, 0.1, 0
 
 def cir_law(x0, dt, theta):
     kappa, mu, sigma = theta
-    c = 4 * kappa / (sigma**2 * -math.expm1(-kappa * dt))
-    return stats.ncx2(4 * kappa * mu / sigma**2, c * x0 * math.exp(-kappa * dt), scale=1 / c)
+    c = 4 * kappa / (sigma**2 * -np.expm1(-kappa * dt))
+    return stats.ncx2(4 * kappa * mu / sigma**2, c * x0 * np.exp(-kappa * dt), scale=1 / c)
 
 
 @pytest.mark.parametrize(("theta", "dt"), SETTINGS)
@@ -79,3 +82,20 @@ def test_moments_far_from_the_median():
     assert lp.Model("-x", "sqrt(1 + x**2)").variance(1, 1, []) == pytest.approx(1 - math.exp(-2), rel=1e-5)
     assert lp.Model("a*(1 - x) - b*x", "sqrt(x*(1 - x))").mean(0.3, 1000, [0.02, 0.02]) == pytest.approx(0.5, rel=1e-5)
     assert lp.Model.named("ckls").cdf([1e-300, 1e300], 0.05, 1, [0.5, 0.05, 0.3, 0.8]).tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("name", ["cir", "ckls"])
+@pytest.mark.parametrize("dt", [1 / 252, 1.0])
+def test_both_far_tails_keep_their_digits(name, dt):
+    theta, z = [0.5, 0.05, 0.1], np.array([-20, -8, -1, 0.3, 8, 20])
+    law = cir_law(0.03, dt, theta)
+    x1 = np.where(z < 0, law.ppf(stats.norm.cdf(z)), law.isf(stats.norm.sf(z)))
+    compiled, steps = lp.Model.named(name)._compiled, Steps(np.full(6, 0.03), x1, dt)
+    sides = log_probabilities(compiled, [*theta, 0.5][: len(compiled.parameters)], steps, remote=1e-4)
+    np.testing.assert_allclose(normal_scores(*sides), z, atol=1e-5)
+
+
+def test_a_nearly_deterministic_step():
+    z, sd = np.array([-3, 0.5, 2]), 1e-7 * math.sqrt(-math.expm1(-2) / 2)
+    found = lp.Model.named("ou").cdf(math.exp(-1) + z * sd, 1.0, 1.0, [1, 0, 1e-7])
+    np.testing.assert_allclose(found, stats.norm.cdf(z), rtol=1e-6)

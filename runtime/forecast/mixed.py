@@ -14,10 +14,9 @@ import numpy as np
 from scipy.interpolate import PchipInterpolator
 
 from lamperti.runtime.arrays import Floats
-from lamperti.runtime.forecast.exact import spread_over
+from lamperti.runtime.forecast.exact import spread_over, support
 from lamperti.runtime.inference.blocks import representative, responses
 from lamperti.runtime.longrun.formulas import Process
-from lamperti.runtime.paths.ends import finite_ends
 
 _PATHS, _KNOTS, _STEPS = 8192, 32, 200
 _FRACTION = 0.1  # of the model's time scale, in one step
@@ -38,8 +37,7 @@ def mixed_forecast(
 ) -> Floats:
     """`exact` is the forecast at the estimates, which come from these values."""
     rng, points, knots = np.random.default_rng(seed), representative(values), spread_over(times**0.5, _KNOTS)
-    ends = {end.side: end.at for end in finite_ends(process, x0, x0)}
-    lo, hi = ends.get(1, -math.inf), ends.get(-1, math.inf)
+    lo, hi = support(process, x0)
     errors = _draws(process, bias, covariance, (values.min(), values.max()), rng)
     paths = _walk(process, errors, x0, times[knots], np.append(points, x0), (lo, hi), rng)
     plain, mixed = (np.column_stack([x.mean(axis=1), x.std(axis=1), np.quantile(x, levels, axis=1).T]) for x in paths)
@@ -53,10 +51,8 @@ def mixed_forecast(
         change = PchipInterpolator(times[knots], change)(times)
     table: Floats = np.clip(exact + change, lo, hi)
     table[:, 1], table[:, 2:] = exact[:, 1] * np.exp(change[:, 1]), np.sort(table[:, 2:], axis=1)
-    exploded = np.append(False, np.abs(paths[1]).max(axis=1) >= _HUGE)[
-        np.searchsorted(knots, np.arange(len(times))) + 1
-    ]
-    table[exploded, :2] = np.nan, np.inf
+    exploded = np.logical_or.accumulate(np.abs(paths[1]).max(axis=1) >= _HUGE)
+    table[exploded[np.searchsorted(knots, np.arange(len(times)))], :2] = np.nan, np.inf
     return table
 
 
@@ -93,7 +89,8 @@ def _walk(
 ) -> Floats:
     """The values at the estimates and at the draws, by time and path.
 
-    A step has the mean and variance of the local linearisation. It is lognormal in the distance to the nearer end.
+    A step has the mean and variance of the local linearisation. It is lognormal in the distance to the nearer end,
+    unless the diffusion vanishes there more slowly than a square root: such an end reflects.
     """
     formulas, (lo, hi) = process.formulas, ends
     drift, spread = responses(formulas)
@@ -102,6 +99,9 @@ def _walk(
     slopes = process.at(points, terms[1], formulas.slope(formulas.sigma))
     rate = np.nan_to_num(np.median(np.abs(slopes[0]) + slopes[1] ** 2))
     longest = np.clip(_FRACTION / rate, times[-1] / _STEPS, times[-1] / 20)
+
+    near = np.array([end + 1e-6 * (x0 - end) for end in ends])
+    soft = process.at(near, formulas.slope(formulas.sigma) / formulas.sigma)[0] * (near - ends) > 0.47
 
     x, result = np.full((2, _PATHS), x0), np.empty((2, len(times), _PATHS))
     for k, interval in enumerate(np.diff(times, prepend=0)):
@@ -117,8 +117,9 @@ def _walk(
             mean = x + local[0] * h * grown / growth
             deviation = local[2] * np.sqrt(h * grown * (grown + 2) / (2 * growth))
             shock = rng.standard_normal(_PATHS)
-            if math.isinf(lo) and math.isinf(hi):
-                moved = mean + deviation * shock
+            moved = mean + deviation * shock
+            if not soft.any():
+                moved = np.where(moved < lo, 2 * lo - moved, np.where(moved > hi, 2 * hi - moved, moved))
             else:
                 side = np.where(mean - lo < hi - mean, 1.0, -1.0)
                 end = np.where(side > 0, lo, hi)
