@@ -44,6 +44,8 @@ def read_columns(
     time_column, sheet, *columns = (None if name is None else str(name) for name in (time_column, sheet, *columns))
     try:
         table = open_table(path, columns[0], decimal, sheet)
+        if columns == [None] and time_column is None and list(table.names) == ["t", "x"]:  # as `simulate` writes
+            time_column = "t"
         when = _time_column(table, time_column)
         which = [_value_column(table, name, when) for name in columns]
         return _series(table, which, when, time_column is None, date_order, decimal)

@@ -40,7 +40,7 @@ _BUDGET, _LOOSEST = 0.1, 1e-4  # what the series may be out by along a profile: 
 _NUDGE = 1e-5  # of the way from a null value to the estimate
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Test:
     """Made by `Fit.test`. `statistic` is the signed root of the likelihood ratio, which reads like a t-ratio."""
 
@@ -54,6 +54,14 @@ class Test:
     normal_pvalue: float  # what the classical theory makes of the same statistic
     draws: int  # behind `pvalue`; none where the law is normal
     restricted: dict[str, float]  # the estimates under the null
+
+    def __repr__(self) -> str:
+        against = {"two-sided": "!=", "greater": ">", "less": "<"}[self.alternative]
+        return (
+            f"Test of {self.parameter} = {self.value:g} against {self.parameter} {against} {self.value:g}: "
+            f"statistic {self.statistic:.4g}, p-value {self.pvalue:.4g}\n"
+            f"That allows for the span of the data; by the classical theory it would be {self.normal_pvalue:.4g}."
+        )
 
 
 @dataclass(frozen=True)

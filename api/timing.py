@@ -61,7 +61,8 @@ def read_clock(times: Any, index: Any, n: int, order_only: bool) -> tuple[Any, A
         return dates
     clock = _durations(np.asarray(clock))
     if clock.dtype.kind == "M":
-        clock = clock.astype(np.promote_types(clock.dtype, "M8[D]"), copy=False)  # months and years differ in length
+        unit = np.dtype(f"M8[{np.datetime_data(clock.dtype)[0]}]")  # pandas takes no multiple of one
+        clock = clock.astype(np.promote_types(unit, "M8[D]"), copy=False)  # months and years differ in length
         return clock, clock
     if clock.dtype == np.dtype("m8"):
         clock = in_years(clock, "times")

@@ -17,6 +17,8 @@ from lamperti.runtime.sandwich import sandwich
 from lamperti.runtime.start import Search
 from lamperti.runtime.steps import Steps
 
+_FLATTENINGS = (0.05, 0.1, 0.2, 0.4, 0.7)
+
 
 @dataclass(frozen=True)
 class Estimate:
@@ -54,6 +56,7 @@ def estimate(
             highest = max([highest, *values])
             starts = [start for start, value in zip(starts, values, strict=True) if value >= highest - steps.count]
         for start in starts:
+            start = _within_support(start, likelihood, search.space) if local else start
             found = _from_start(start, likelihood, search, identify)
             if found.optimum.stop is not Stop.UNDEFINED and (
                 best is None or _merit(found, local) > _merit(best, local)
@@ -67,7 +70,8 @@ def estimate(
         raise ModelError(
             "the likelihood is not defined at the values given, or at any that were tried with them: the diffusion "
             "must be positive, and both formulas finite, over the whole range of the data, and an approximate "
-            "density positive at every step; check the model, start=, fixed= and method="
+            "density positive at every step; check the model, start=, fixed= and method=. A high power of x may "
+            "also overflow: then divide the data by a typical value"
         )
     return best
 
@@ -109,6 +113,15 @@ def _from_start(start: Floats, likelihood: SeriesLikelihood, search: Search, ide
     if (redundant != held).any():  # a factor ended on a bound of zero, and took others with it
         optimum = likelihood.climb(optimum.theta, replace(space, free=space.free & ~redundant))
     return Estimate(optimum, unidentified, int((space.free & ~redundant).sum()))
+
+
+def _within_support(start: Floats, likelihood: SeriesLikelihood, space: Space) -> Floats:
+    """Milstein's density, for one, is zero for a step far down. A flatter diffusion has its edge further away."""
+    exponents = np.where(space.coupling.any(axis=0) & space.free, start, 0.0)
+    if not exponents.any() or likelihood.value(start.tolist()) > -math.inf:
+        return start
+    flatter = (np.clip(space.move(start, -share * exponents), space.lower, space.upper) for share in _FLATTENINGS)
+    return next((theta for theta in flatter if likelihood.value(theta.tolist()) > -math.inf), start)
 
 
 def _through_infinity(theta: Floats, space: Space) -> Floats | None:

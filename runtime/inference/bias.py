@@ -7,20 +7,22 @@ from lamperti.runtime.graph import Tape
 from lamperti.runtime.inference.blocks import responses
 from lamperti.runtime.longrun.formulas import Process
 
-_FENCE = 3.0  # interquartile ranges beyond the quartiles
+_FENCE, _WILD = 3.0, 10.0  # interquartile ranges beyond the quartiles
+_MANY = 0.01  # of Cauchy's law, 3% are wild
 _ROUNDS = 8
 
 
 def mean_error(errors: Floats, controls: Floats) -> Floats:
-    """With far outliers pulled in, since an estimate that is a ratio, as a long-run mean is, has no mean.
+    """With far outliers pulled in; zero where they are so many that there is no mean, as for a ratio near 0/0.
 
     The controls are known to have mean zero, so the part of the noise that they explain is taken out.
     """
     lower, upper = np.quantile(errors, [0.25, 0.75], axis=0)
+    beyond = np.maximum(lower - errors, errors - upper)
+    wild = np.mean(beyond > _WILD * (upper - lower), axis=0) > _MANY
     fenced = np.clip(errors, lower - _FENCE * (upper - lower), upper + _FENCE * (upper - lower))
     design = np.column_stack([np.ones(len(errors)), controls / np.abs(controls).max(axis=0)])
-    mean: Floats = np.linalg.lstsq(design, fenced)[0][0]
-    return mean
+    return np.where(wild, 0.0, np.linalg.lstsq(design, fenced)[0][0])
 
 
 @np.errstate(all="ignore")
