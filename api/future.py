@@ -85,7 +85,7 @@ class _Calendar:
             return pd.DatetimeIndex([self._last + pd.DateOffset(months=months * (k + 1)) for k in range(count)])
         if days == 1 and weekdays and dates[-1] - dates[0] > 5 * _DAY:
             return self._every("B", count)
-        return self._every(max(round(self._gap / _DAY), 1) * _DAY if self._whole_days else self._gap, count)
+        return self._every(f"{max(round(self._gap / _DAY), 1)}D" if self._whole_days else self._gap, count)
 
 
 def _is_span(thing: Any) -> bool:
@@ -93,7 +93,8 @@ def _is_span(thing: Any) -> bool:
 
 
 def _numeric(thing: Any) -> bool:
-    return np.asarray(thing).dtype.kind in "biufm"
+    array = np.asarray(thing)
+    return array.dtype.kind in "biufm" or all(map(_is_span, array.flat))
 
 
 def _count(horizon: Any) -> int:

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 from test_distribution import cir_law
-from truths import cir_path
+from truths import cir_mean_and_variance, cir_path
 
 import lamperti as lp
 
@@ -34,6 +34,15 @@ def test_absorbed_mass_and_infinite_variance():
     assert (row["mean"], row["std"] ** 2) == pytest.approx((0.2, 0.2), rel=1e-4)
     row = at(CKLS, [0.2, 0.06, 2.0, 1.5]).forecast([30.0], x0=0.05).iloc[0]  # the tail falls as 1/x**2
     assert row["std"] == np.inf > row["mean"]
+
+
+def test_an_explosive_drift_beyond_the_numerical_solution():
+    theta = [-0.3, 0.05, 0.02]
+    row, (mean, variance) = (
+        at(CKLS, [*theta, 0.5]).forecast([30.0], x0=0.08).iloc[0],
+        cir_mean_and_variance(0.08, 30, theta),
+    )
+    assert (row["mean"], row["std"]) == pytest.approx((mean, variance**0.5), rel=0.02)
 
 
 def test_uncertainty_is_that_of_the_predictive_law():
@@ -66,6 +75,7 @@ def test_times_ahead():
         (by_calendar, by_calendar.forecast(2), 62 / 365.25),
         (by_calendar, by_calendar.forecast(["2010-12-01"]), 365 / 365.25),
         (by_calendar, by_calendar.forecast(3, "7D"), 21 / 365.25),
+        (by_calendar, by_calendar.forecast([pd.Timedelta(days=9)]), 9 / 365.25),
         (by_calendar, by_calendar.forecast(2, 0.25), 0.5),
         (by_dt, by_dt.forecast(3), 3.0),
     ):

@@ -77,6 +77,7 @@ def test_bounds():
     inside, edge = model.fit(rising, DT), model.fit(-rising, DT)
     for test in (inside.wald_test, inside.lr_test, inside.score_test):
         assert (result := test({"mu": 0})).pvalue == pytest.approx(stats.norm.sf(result.statistic**0.5))
+    assert inside.lr_test(BM.fit(rising, DT, fixed={"mu": 0})).pvalue == pytest.approx(inside.lr_test({"mu": 0}).pvalue)
     assert edge.lr_test({"mu": 0}).pvalue == edge.score_test({"mu": 0}).pvalue == 1
     assert edge.derived("mu + sigma")["std_err"].isna().all()
     with pytest.raises(lp.ModelError, match="at a bound"):
