@@ -67,9 +67,11 @@ def as_numbers(array: NDArray[Any], what: str, labels: Any = None) -> NDArray[An
 def locate(labels: Any, row: Any, position: bool = False) -> str:
     if labels is None:
         return f"position {row}"
-    if not isinstance(labels, np.ndarray):
+    zoned = getattr(labels, "tz", None) is not None
+    if not (zoned or isinstance(labels, np.ndarray)):
         return f"{'index' if labels.name is None else labels.name} {labels[row]}"
-    date = str(np.datetime_as_string(labels[row], unit="auto")).replace("T", " ")
+    local = labels[row].tz_localize(None).asm8 if zoned else labels[row]
+    date = str(np.datetime_as_string(local, unit="auto")).replace("T", " ")
     return f"{date} (position {row})" if position else date
 
 

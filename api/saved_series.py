@@ -1,5 +1,7 @@
 """One series as the plain values of a saved fit."""
 
+import re
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,7 @@ from lamperti.plain import plain
 from lamperti.stored import count, items, member, real, reals
 
 _FACTS = ("name", "timing", "timed", "dropped", "superseded", "dt", "values", "rows")
+_ZONE = re.compile(r"UTC[+-]\d\d:\d\d|[A-Z][\w+-]*(/[\w+-]+)*")
 
 
 def to_plain(series: Observations) -> dict[str, Any]:
@@ -48,7 +51,10 @@ def _plain_labels(labels: Any) -> dict[str, Any] | None:
     if isinstance(labels, np.ndarray):
         return {"type": "dates", **_stamps(labels)}
     kind = labels.dtype.kind if isinstance(labels.dtype, np.dtype) else "O"
-    if kind == "M":
+    if getattr(labels, "tz", None) is not None:
+        zone = str(labels.tz) if _ZONE.fullmatch(str(labels.tz)) else "UTC"
+        found = {"type": "timestamps", "zone": zone, **_stamps(labels.tz_convert(None).to_numpy())}
+    elif kind == "M":
         found = {"type": "timestamps", **_stamps(labels.to_numpy())}
     elif kind == "m":
         found = {"type": "durations", "unit": labels.unit, "values": labels.asi8.tolist()}
@@ -78,4 +84,14 @@ def _labels(stored: Any) -> Any:
         values = reals(stored, "values") if kind == "numbers" else items(stored, "values", str)
     else:
         raise ValueError(f"{kind!r:.40} is no type of label")
-    return values if kind == "dates" else pd.Index(values, name=member(stored, "name", str, optional=True))
+    if kind == "dates":
+        return values
+    labels = pd.Index(values, name=member(stored, "name", str, optional=True))
+    return _in_zone(labels, stored["zone"]) if kind == "timestamps" and "zone" in stored else labels
+
+
+def _in_zone(labels: Any, zone: Any) -> Any:
+    if isinstance(zone, str) and _ZONE.fullmatch(zone):
+        with suppress(KeyError, ValueError, OSError):
+            return labels.tz_localize("UTC").tz_convert(zone)
+    raise ValueError(f"{zone!r:.40} is no time zone known here")

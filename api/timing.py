@@ -98,7 +98,7 @@ def as_index(column: Any) -> Any:
 
 
 def _dates(stamps: Any, order_only: bool) -> tuple[Any, Any] | None:
-    """The stamps as datetime64, both in UTC and by the local clock; None if they are not dates."""
+    """The stamps as datetime64 in UTC, and as labels, which keep their zone; None if they are not dates."""
     import pandas as pd
 
     index = stamps if isinstance(stamps, pd.Index) else pd.Index(stamps)
@@ -127,7 +127,7 @@ def _dates(stamps: Any, order_only: bool) -> tuple[Any, Any] | None:
         index = parsed
     if index.tz is None:
         return (index.to_numpy(),) * 2
-    return index.tz_convert(None).to_numpy(), index.tz_localize(None).to_numpy()
+    return index.tz_convert(None).to_numpy(), index
 
 
 def _durations(array: NDArray[Any]) -> NDArray[Any]:

@@ -170,3 +170,10 @@ def test_values_very_near_a_boundary_do_not_hide_a_parameter():
     x = model.simulate([0.1, 0.1, 0.5], dt=1 / 12, n=600, seed=1)[0]
     fit = model.fit(x, dt=1 / 12)
     assert x.min() < 1e-20 and fit.converged and not fit.not_identified
+
+
+def test_a_start_is_found_inside_milsteins_support(fed_funds):
+    model = lp.Model.named("ckls")
+    euler = model.fit(fed_funds, dt=1 / 12, method="euler")
+    assert model.likelihood(fed_funds, dt=1 / 12, method="milstein")(euler.params) == -np.inf
+    assert model.fit(fed_funds, dt=1 / 12, method="milstein").converged

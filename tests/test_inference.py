@@ -156,3 +156,9 @@ def test_the_profile_is_right_where_the_steps_are_long():
     free, held = (np.var(after - slope * before) for slope in (np.polyfit(before, after, 1)[0], np.exp(-20)))
     assert fit.test("kappa", 20).statistic == pytest.approx(-np.sqrt(200 * np.log(held / free)), abs=1e-3)
     assert fit.conf_int().loc["kappa", "upper"] == np.inf
+
+
+def test_a_ratio_whose_error_has_no_mean_is_not_corrected():
+    model = lp.Model.named("logistic")
+    fit = model.fit(model.simulate([0.5, 100, 0.2], 100, 1 / 52, 260, 99, seed=1)[98], 1 / 52)
+    assert fit.corrected()["r"] < fit.params["r"] < 0 and fit.corrected()["K"] == fit.params["K"]

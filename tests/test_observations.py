@@ -134,8 +134,9 @@ def test_labels_lead_back_to_the_input():
     ],
 )
 def test_a_frame_with_a_column_of_dates(frame):
+    days = DAYS.tz_localize("Asia/Tokyo" if "Tokyo" in str(frame["day"].dtype) else None)
     for seen in observe(frame), observe(frame["r"], times=frame["day"]):
-        assert (seen.values.tolist(), seen.name, seen.index().tolist()) == ([1, 2, 4], "r", DAYS.tolist())
+        assert (seen.values.tolist(), seen.name, seen.index().tolist()) == ([1, 2, 4], "r", days.tolist())
         np.testing.assert_allclose(seen.dt, GAPS, rtol=1e-15)
 
 

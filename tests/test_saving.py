@@ -180,3 +180,14 @@ def test_results_pickle_into_a_new_process(tmp_path, python):
     shown = "\n".join(map(repr, results))
     (tmp_path / "all.pickle").write_bytes(pickle.dumps(results))
     assert python("import pickle; print(*map(repr, pickle.load(open('all.pickle', 'rb'))), sep='\\n')") == shown
+
+
+@pytest.mark.parametrize("zone", ["America/New_York", "-05:00"])
+def test_a_time_zone_stays_with_the_results(tmp_path, zone):
+    """Hourly, through the night on which New York's clocks go back."""
+    index = pd.date_range("2023-11-01", periods=200, freq="h", tz="UTC").tz_convert(zone)
+    series = pd.Series(lp.Model.named("ou").simulate([900, 1, 3], 1, 1 / 8766, 199, seed=1)[0], index)
+    lp.Model.named("ou").fit(series).save(tmp_path / "fit.json")
+    fit = lp.load_fit(tmp_path / "fit.json")
+    assert fit.residuals().index.equals(index[1:]) and fit.data.label(0) == f"{index[0]:%Y-%m-%d %H:%M}"
+    assert fit.forecast(2).index[1] == index[-1] + pd.Timedelta(hours=2)
