@@ -11,7 +11,7 @@ from lamperti.future import future
 from lamperti.runtime.arrays import Floats
 from lamperti.runtime.errors import DataError, ModelError
 from lamperti.runtime.forecast.exact import exact_forecast
-from lamperti.runtime.forecast.mixed import mixed_forecast
+from lamperti.runtime.forecast.mixed import mixed_forecast, reversion_bias
 from lamperti.runtime.longrun.formulas import Process
 from lamperti.seeds import read_seed
 from lamperti.steps import read_steps
@@ -54,6 +54,8 @@ def forecast(
             )
         covariance = np.nan_to_num(fit._covariance)
         bias = np.nan_to_num(fit._theta - fit.corrected().to_numpy()) if fit._full_information else 0 * fit._theta
+        span = float(fit.data.steps.durations.sum()) / len(fit.data.parts)
+        bias = reversion_bias(process, bias, covariance, fit.data.values, span)
         table = mixed_forecast(
             process, bias, covariance, fit.data.values, float(steps.x0[0]), times, levels, table, read_seed(seed, 2)
         )

@@ -8,6 +8,9 @@ from test_distribution import cir_law
 from truths import cir_mean_and_variance, cir_path
 
 import lamperti as lp
+from lamperti.runtime.forecast.mixed import reversion_bias
+from lamperti.runtime.inference.blocks import representative
+from lamperti.runtime.longrun.formulas import Process
 
 BM, OU, CIR, CKLS = map(lp.Model.named, ("bm", "ou", "cir", "ckls"))
 X = cir_path([0.5, 0.05, 0.1], 0.05, 1 / 12, 119, 1)
@@ -59,6 +62,16 @@ def test_uncertainty_near_a_unit_root_is_wide_but_tame():
     fit = CIR.fit(X, 1 / 12)
     plain, mixed = (fit.forecast(30, 1.0, uncertainty=flag).iloc[-1] for flag in (False, True))
     assert 0 < mixed["5%"] < plain["5%"] < plain["95%"] < mixed["95%"] < 3 * plain["95%"]
+
+
+def test_the_correction_of_a_nonlinear_drift_only_weakens_its_pull():
+    """Taken as it stands, this bias would move the drift by many standard errors."""
+    model, x = lp.Model.named("ait-sahalia"), representative(values := np.linspace(0.02, 0.08, 50))
+    process = Process.new(model._compiled, [-0.02, 0.5, -3, 5e-4, 1e-4, 0, 0, 2])
+    design, covariance = np.array([x**0, x, x**2, 1 / x]), np.zeros((8, 8))
+    covariance[:4, :4] = np.linalg.inv(design @ design.T)
+    change = reversion_bias(process, np.array([0.05, -1, 0, 0, 0, 0, 0, 0]), covariance, values, 20.0)[:4] @ design
+    np.testing.assert_allclose(change, -5.4 / 20 * (x - 0.05), atol=1e-8)
 
 
 @pytest.mark.parametrize("frequency", ["MS", "ME", "BME", "BMS", "QE", "YS", "B", "D", "W-WED", "h"])

@@ -21,6 +21,7 @@ from lamperti.runtime.longrun.formulas import Process
 _PATHS, _KNOTS, _STEPS = 8192, 32, 200
 _FRACTION = 0.1  # of the model's time scale, in one step
 _HUGE = 1e100
+_MOST_BIAS = 5.4  # of the rate of mean reversion, times the span: that at a unit root
 
 
 @np.errstate(all="ignore")
@@ -56,6 +57,23 @@ def mixed_forecast(
     return table
 
 
+def reversion_bias(process: Process, bias: Floats, covariance: Floats, values: Floats, span: float) -> Floats:
+    """The part of a bias that is too much mean reversion, as the least unlikely change of the parameters.
+
+    Biases that were found for each parameter alone do not fit together where the estimates are strongly correlated.
+    """
+    points = representative(values)
+    weight, *slopes = process.at(points, 1 / process.formulas.sigma, *responses(process.formulas)[0])
+    centred = weight * (points - np.average(points, weights=weight**2))
+    steepness = np.array([slope @ centred for slope in slopes]) / (centred @ centred)  # of the drift's best line
+    direction = covariance @ steepness
+    variance = float(steepness @ direction)
+    if not variance > 0:
+        return 0 * bias
+    coherent: Floats = direction / variance * np.clip(steepness @ bias, -_MOST_BIAS / span, 0.0)
+    return coherent
+
+
 def _draws(
     process: Process, bias: Floats, covariance: Floats, extent: tuple[float, float], rng: np.random.Generator
 ) -> Floats:
@@ -69,7 +87,7 @@ def _draws(
     theta = errors + np.array(process.theta)[:, None]
     allowed = ((compiled.lower[:, None] <= theta) & (theta <= compiled.upper[:, None])).all(axis=0)
     low, high = np.sort(compiled.coordinate(np.array(extent)))
-    reach = 1e3 * (high - low) if np.isinf(compiled.domain).all() else 7.0
+    reach = 1e6 * (high - low) if np.isinf(compiled.domain).all() else 20.0
     far = compiled.state(np.clip([low - reach, high + reach], *compiled.limits))
     pull, *slopes = process.at(far, formulas.mu / formulas.sigma, *responses(formulas)[0]) * [1, -1]
     if np.all(pull > 0) and (reverting := allowed & (pull + errors.T @ slopes > 0).all(axis=1)).sum() > 100:
@@ -89,27 +107,24 @@ def _walk(
 ) -> Floats:
     """The values at the estimates and at the draws, by time and path.
 
-    A step has the mean and variance of the local linearisation. It is lognormal in the distance to the nearer end,
-    unless the diffusion vanishes there more slowly than a square root: such an end reflects.
+    A step has the mean and variance of the local linearisation. It is lognormal in the distance to the nearer end
+    where the diffusion grows at least as that distance's square root, and else normal and reflected.
     """
     formulas, (lo, hi) = process.formulas, ends
     drift, spread = responses(formulas)
-    terms = [formulas.mu, formulas.slope(formulas.mu), formulas.sigma]
+    terms = [formulas.mu, formulas.slope(formulas.mu), formulas.sigma, formulas.slope(formulas.sigma) / formulas.sigma]
     terms += [*(pulls := [term * formulas.sigma for term in drift]), *map(formulas.slope, pulls), *spread]
     slopes = process.at(points, terms[1], formulas.slope(formulas.sigma))
     rate = np.nan_to_num(np.median(np.abs(slopes[0]) + slopes[1] ** 2))
     longest = np.clip(_FRACTION / rate, times[-1] / _STEPS, times[-1] / 20)
-
-    near = np.array([end + 1e-6 * (x0 - end) for end in ends])
-    soft = process.at(near, formulas.slope(formulas.sigma) / formulas.sigma)[0] * (near - ends) > 0.47
 
     x, result = np.full((2, _PATHS), x0), np.empty((2, len(times), _PATHS))
     for k, interval in enumerate(np.diff(times, prepend=0)):
         h = interval / (count := math.ceil(interval / longest))
         for _ in range(count):
             changed = process.at(x[1], *terms)
-            local = np.stack([process.at(x[0], *terms[:3]), changed[:3]], axis=1)
-            shifts = np.einsum("kjn,jn->kn", changed[3:].reshape(3, -1, _PATHS), errors)
+            local = np.stack([process.at(x[0], *terms[:4]), changed[:4]], axis=1)
+            shifts = np.einsum("kjn,jn->kn", changed[4:].reshape(3, -1, _PATHS), errors)
             local[:2, 1] += shifts[:2]
             local[2, 1] *= np.exp(shifts[2])
             growth = np.where(local[1] == 0, 1e-300, np.minimum(local[1] * h, 1.0))
@@ -118,14 +133,13 @@ def _walk(
             deviation = local[2] * np.sqrt(h * grown * (grown + 2) / (2 * growth))
             shock = rng.standard_normal(_PATHS)
             moved = mean + deviation * shock
-            if not soft.any():
-                moved = np.where(moved < lo, 2 * lo - moved, np.where(moved > hi, 2 * hi - moved, moved))
-            else:
-                side = np.where(mean - lo < hi - mean, 1.0, -1.0)
+            if math.isfinite(lo) or math.isfinite(hi):
+                side = np.where(x - lo < hi - x, 1.0, -1.0)
                 end = np.where(side > 0, lo, hi)
                 room = np.maximum(side * (mean - end), 1e-9 * np.abs(x - end))
                 variance = np.log1p((deviation / room) ** 2)
-                moved = end + side * room * np.exp(side * np.sqrt(variance) * shock - variance / 2)
+                lognormal = room * np.exp(side * np.sqrt(variance) * shock - variance / 2)
+                moved = end + side * np.where(local[3] * (x - end) > 0.47, lognormal, np.abs(moved - end))
             x = np.clip(np.where((lo < moved) & (moved < hi), moved, x), -_HUGE, _HUGE)
         result[:, k] = x
     return result
