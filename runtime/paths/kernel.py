@@ -153,7 +153,9 @@ class _Loop:
             known |= zip(walk.memories, carried, strict=False)
             known[walk.shock], known[walk.new_round] = self._shock(keys, position)
             new, elapsed, *rest = self._emit(self._scheme.outputs, known, Stream(keys, position))
-            new = going.select(((abs(new) < math.inf) & (tries < MAX_SUBSTEPS)).select(new, math.nan), x)
+            # A branch, unlike a selection, does not keep the next sub-step waiting for the test.
+            usual = going & (abs(new) < math.inf) & (tries < MAX_SUBSTEPS)
+            new = lanes.patch(~usual, new, lambda: going.select(math.nan, x))
             sound = new.compare("==", new)
             within = (elapsed < remaining) & sound
             if not terms:

@@ -1,8 +1,10 @@
 """The exact transitions, and the two classical schemes. The numbers of each begin with the parameters."""
 
+import math
+
 from lamperti.runtime.compiled import Compiled
 from lamperti.runtime.graph import Number
-from lamperti.runtime.maths import exp, expm1, log, power, require, size, sqrt, where
+from lamperti.runtime.maths import exp, expm1, log, power, size, sqrt, where
 from lamperti.runtime.paths.adaptive import larger, slope
 from lamperti.runtime.paths.kernel import Scheme, Walk
 
@@ -50,7 +52,8 @@ def classical(compiled: Compiled, walk: Walk, milstein: bool) -> Scheme:
     x = walk.x + mu * h + sigma * dw
     if milstein:
         x = x + 0.5 * sigma * slope(walk, sigma) * (dw * dw - h)
+    failed = where(sigma, 0.0, 1.0)
     for side, end in zip((1, -1), compiled.domain, strict=True):
-        if abs(end) < float("inf"):
-            x = require(side * (x - end), x)
-    return Scheme(walk, require(sigma, x), where(walk.remaining - 1.5 * h, h, walk.remaining))
+        if math.isfinite(end):
+            failed = where(side * (x - end), failed, 1.0)
+    return Scheme(walk, walk.rarely(failed, math.nan, x), where(walk.remaining - 1.5 * h, h, walk.remaining))
