@@ -239,6 +239,18 @@ def test_a_series_that_alternates_has_no_maximum(drift, diffusion):
     assert not fit.converged and fit.std_err.isna().all()
 
 
+def test_a_long_step_among_many_wells():
+    """A coarse cell takes the drift for a steady one, which would shield the step. The truth is Bloch's expansion."""
+    x0, x1, dt, cell = -0.7242, -0.9801, 40.0, np.arange(64) * 2 * np.pi / 64
+    potential, n = np.fft.fft(9 * np.sin(cell) ** 2 / 0.49 + 15 * np.cos(cell)) / 128, np.arange(-15, 16)
+    total = 0
+    for waves in 5 * (n + np.arange(40)[:, None] / 40):
+        rates, modes = np.linalg.eigh(np.diag(0.245 * waves**2) + potential[n[:, None] - n])
+        total += np.vdot(np.exp(1j * waves * x0) @ modes, np.exp(1j * waves * x1) @ modes * np.exp(-rates * dt)).real
+    truth = math.log(total / 16 / np.pi) - 0.6 / 0.49 * (math.cos(5 * x1) - math.cos(5 * x0))
+    assert lp.Model("3*sin(5*x)", "0.7").logpdf(x1, x0, dt, []) == pytest.approx(truth, abs=1e-5)
+
+
 def test_a_model_without_a_closed_form_obeys_chapman_and_kolmogorov():
     model, theta = lp.Model.named("double-well"), [2.0, 1.0, 0.8]
     via = np.linspace(-3.5, 3.5, 281)

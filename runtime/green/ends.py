@@ -10,7 +10,7 @@ from lamperti.runtime.green.magnus import at_each
 from lamperti.runtime.green.mesh import Mesh
 
 _MARGIN = 0.1  # of a leg's length
-_FRACTIONS = np.linspace(0, 1, 17)
+_FRACTIONS = np.linspace(0, 1, 65)
 
 
 class Ends:
@@ -28,11 +28,11 @@ class Ends:
         self._open = np.flatnonzero(outer & ~mesh.shielded)
         self._attached = legs = np.flatnonzero((reach != 0) & ~(at_each(compiled, thetas, outside[None])[0, 0] > 0))
         if len(legs):
-            (found,) = self._locate(thetas, (ends - reach)[legs], outside[legs])
+            (found,) = self._locate(thetas, (ends - reach)[legs], outside[legs], 5)
             # Many legs end on the same edge, which is then followed once.
             _, first, self._which = np.unique(found.astype(np.float32), return_index=True, return_inverse=True)
             self._brackets = (found - reach[legs])[first], (found + reach[legs])[first]
-            self._planned = self._edges(thetas)
+            self._thetas, self._planned = thetas, self._edges(thetas)
 
     def at(self, thetas: Floats) -> tuple[Floats, Floats]:
         """For each row of parameters and each leg: the share by which it is stretched, and u'/(s u) at its end.
@@ -44,7 +44,7 @@ class Ends:
         mesh, legs = self._mesh, self._open
         stretch, edges, mass = (np.full((len(thetas), len(mesh.spans)), fill) for fill in (0.0, np.nan, np.inf))
         if len(attached := self._attached):
-            edges[:, attached] = self._edges(thetas)
+            edges[:, attached] = self._planned if np.array_equal(thetas, self._thetas) else self._edges(thetas)
             moved = (edges[:, attached] - self._planned) / (self._planned - mesh.origins[attached])
             stretch[:, attached] = np.nan_to_num(moved)
         if len(legs):
@@ -59,10 +59,10 @@ class Ends:
     def _edges(self, thetas: Floats) -> Floats:
         return self._locate(thetas, *self._brackets)[:, self._which]
 
-    def _locate(self, thetas: Floats, inside: Floats, outside: Floats) -> Floats:
-        """The last point at which the model is defined."""
+    def _locate(self, thetas: Floats, inside: Floats, outside: Floats, rounds: int = 9) -> Floats:
+        """The last point at which the model is defined. Each round gains six bits."""
         inside, width = np.tile(inside, (len(thetas), 1)), outside - inside
-        for _ in range(14):
+        for _ in range(rounds):
             defined = at_each(self._compiled, thetas, inside[..., None] + width[:, None] * _FRACTIONS)[0] > 0
             defined[..., 0], defined[..., -1] = True, False
             inside, width = inside + width * _FRACTIONS[defined.argmin(axis=-1) - 1], width * _FRACTIONS[1]

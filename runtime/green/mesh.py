@@ -82,9 +82,10 @@ def cut_legs(
 
         # Cells that the step is partly shielded from may be coarser.
         pieces = np.fmax(least, accurate * np.exp(np.minimum(np.maximum(spare + nats, 0), 12) / -8))
-        pieces = np.minimum(np.ceil(pieces - 0.1), most).astype(int) * wanted
-        crowded |= np.add.reduceat(pieces, starts) * packs > _MAX_CELLS
-        pieces = np.where(crowded[leg], wanted, pieces)
+        pieces = np.minimum(np.ceil(pieces - 0.1), most).astype(int)
+        pieces[~wanted] = 1  # kept, since a coarse cell before them may prove to shield less than it seems to
+        crowded |= np.add.reduceat(pieces * wanted, starts) * packs > _MAX_CELLS
+        pieces[crowded[leg]] = 1
         if pieces.sum() > _MAX_ALL_CELLS:
             raise TooMany
         if pieces.max() == 1 or attempt == _ROUNDS - 1:

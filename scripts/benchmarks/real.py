@@ -4,11 +4,12 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 import lamperti as lp
 from benchmarks.tables import Table, duration
-from benchmarks.timing import best, once
+from benchmarks.timing import once
 
 MODELS = ("ou", "cir", "ckls", "nonlinear-cev", "ait-sahalia")
 FILES = {
@@ -28,9 +29,11 @@ def real_series() -> dict[str, pd.Series]:
 
 
 def fit_and_summarise(model: lp.Model, x: pd.Series) -> tuple[lp.Fit, float, float]:
-    fits = list[lp.Fit]()
-    fitting = best(lambda: fits.append(model.fit(x, repeated="last")))
-    return fits[0], fitting, min(once(fit.summary) for fit in fits[:2])  # a fit keeps its summary
+    """The better of two rounds, unless the first is so slow that compiling is a small part of it."""
+    rounds, fits = [], list[lp.Fit]()
+    while len(rounds) < 2 and np.sum(rounds) < 10:
+        rounds.append((once(lambda: fits.append(model.fit(x, repeated="last"))), once(fits[-1].summary)))
+    return fits[-1], *np.min(rounds, axis=0)
 
 
 def tables() -> Iterator[Table]:
