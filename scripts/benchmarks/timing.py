@@ -3,11 +3,13 @@
 import itertools
 import multiprocessing
 import os
+import signal
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
 from timeit import timeit
 from typing import Any
 from unittest.mock import patch
@@ -43,6 +45,21 @@ def afresh(call: Callable[[float], object]) -> float:
 
 def once(call: Callable[..., object], *arguments: object) -> float:
     return timeit(lambda: call(*arguments), number=1, timer=time.process_time)
+
+
+@contextmanager
+def patience(seconds: float) -> Iterator[None]:
+    """Raises TimeoutError after so much processor time."""
+
+    def give_up(*_: object) -> None:
+        raise TimeoutError
+
+    signal.signal(signal.SIGPROF, give_up)
+    signal.setitimer(signal.ITIMER_PROF, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
 
 
 def gain_of_two_threads(call: Call) -> float:
