@@ -62,9 +62,12 @@ def _with_test_functions(expression: sp.Expr) -> sp.Expr:
             return sp.exp(sp.sin(phase + sp.Mul(*arguments) / 5))
 
         expression = expression.replace(function, example)
-    return expression.replace(
-        lambda node: isinstance(node, sp.Derivative | sp.Subs), lambda node: node.doit(integrals=False)
-    )
+    return expression.replace(lambda node: isinstance(node, sp.Derivative | sp.Subs), _carried_out)
+
+
+@lru_cache(maxsize=256)
+def _carried_out(derivative: sp.Expr) -> sp.Expr:
+    return derivative.doit(integrals=False)
 
 
 def _trials(sides: sp.Tuple, process: Process, at: Mapping[sp.Symbol, sp.Expr]) -> Iterator[dict[sp.Expr, sp.Expr]]:
@@ -114,16 +117,15 @@ class _Numbers:
         if len(ends) != 2:
             raise FormulaError(f"{node} has no limits, so it has no value; give it limits, or differentiate both sides")
         inner = sp.Integral(node.function, *node.limits[:-1]) if len(node.limits) > 1 else node.function
-        stand_in = sp.Dummy()
-        integrand = inner.subs(variable, stand_in).subs(self._values)  # only numbers are left, and sympy's functions
-        return _quadrature(
-            sp.Lambda(stand_in, integrand).as_dummy(), *(end if end.is_infinite else self.of(end)[0] for end in ends)
-        )
+        integrand = sp.Lambda(variable, inner).as_dummy()  # so that no value is put for a variable of integration
+        limits = (end if end.is_infinite else self.of(end)[0] for end in ends)
+        return _quadrature(integrand.xreplace(self._values), *limits)
 
 
 @lru_cache(maxsize=256)
 def _quadrature(integrand: sp.Lambda, lower: sp.Expr, upper: sp.Expr) -> sp.Expr:
-    function = sp.lambdify(integrand.variables, integrand.expr, "mpmath", dummify=True, cse=True)
+    """NaN unless it converges."""
+    function = sp.lambdify(integrand.variables, integrand.expr, "mpmath", dummify=True, cse=True, docstring_limit=0)
     with mpmath.workdps(_DIGITS):
         value, error = mpmath.quad(function, [end._to_mpmath(200) for end in (lower, upper)], error=True, maxdegree=7)
         return sp.sympify(value) if error <= 1e-20 * abs(value) else sp.nan

@@ -8,8 +8,8 @@ import sympy as sp
 
 from lamperti.symbolic.agreement import agree
 from lamperti.symbolic.algebra.element import Element, TooLarge
-from lamperti.symbolic.algebra.jets import is_jet
-from lamperti.symbolic.algebra.ring import Ring
+from lamperti.symbolic.algebra.jets import is_jet, is_plain_jet
+from lamperti.symbolic.algebra.ring import element_of
 from lamperti.symbolic.errors import FormulaError
 from lamperti.symbolic.printing import plain_text
 from lamperti.symbolic.sampling.normal_form import NormalForm
@@ -51,7 +51,7 @@ class Comparison:
 
 def tidy(expression: sp.Expr) -> sp.Expr:
     try:
-        return expression if _is_infinite(expression) else Ring(expression, limit=2000).enter(expression).factored
+        return expression if _is_infinite(expression) else element_of(expression, limit=2000).factored
     except TooLarge:
         return expression
 
@@ -80,7 +80,7 @@ def _compare(left: sp.Expr, right: sp.Expr, process: Process, at: frozenset[tupl
     if _is_infinite(difference):
         return Comparison(False, EXACT, difference)
     try:
-        element = Ring(difference, limit=_EXACT_TERMS).enter(difference)
+        element = element_of(difference, limit=_EXACT_TERMS)
         if (zero := element.vanishes()) or (not at and _is_free(element, process)):
             return Comparison(zero, EXACT, difference)
     except TooLarge:
@@ -89,9 +89,9 @@ def _compare(left: sp.Expr, right: sp.Expr, process: Process, at: frozenset[tupl
 
 
 def _is_infinite(expression: sp.Expr) -> bool:
-    return any(term.is_infinite or term is sp.nan for term in sp.Add.make_args(expression)) or expression.has(
-        sp.zoo, sp.nan
-    )
+    """oo counts only as a term or its factor, since it may be the limit of an integral."""
+    factors = (factor for term in sp.Add.make_args(expression) for factor in sp.Mul.make_args(term))
+    return not {sp.oo, -sp.oo}.isdisjoint(factors) or bool(expression.has(sp.zoo, sp.nan))
 
 
 def _is_free(element: Element, process: Process) -> bool:
@@ -101,7 +101,7 @@ def _is_free(element: Element, process: Process) -> bool:
     def is_free(base: sp.Expr) -> bool:
         if base.func in (E, Resolvent):
             return is_jet(process.drift) and all(map(is_monomial, base.args))
-        return base.is_Symbol or base.func in (Moment, Mixed) or _is_plain_jet(base)
+        return base.is_Symbol or base.func in (Moment, Mixed) or is_plain_jet(base)
 
     def is_monomial(f: sp.Expr) -> bool:
         factors = (factor.as_base_exp() for factor in sp.Mul.make_args(f))
@@ -110,7 +110,3 @@ def _is_free(element: Element, process: Process) -> bool:
         )
 
     return all(e.is_Rational and is_free(base) for base, e in bases) and len(dict(bases)) == len(bases)
-
-
-def _is_plain_jet(node: sp.Expr) -> bool:
-    return is_jet(node) and all(a.is_Symbol for a in (node.expr if node.is_Derivative else node).args)

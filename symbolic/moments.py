@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from functools import cache
 from math import comb, factorial
-from typing import Any
 
 import sympy as sp
 
+from lamperti.symbolic.algebra.element import Element
+from lamperti.symbolic.algebra.ring import Ring
 from lamperti.symbolic.step import Step
 
 Drift = sp.Function("Drift")  # Drift(i): the i-th derivative of the drift at the start
@@ -14,24 +15,24 @@ Variance = sp.Function("Variance")  # likewise of sigma**2
 
 
 def increment_moments(
-    drift: Callable[[int], Any], variance: Callable[[int], Any], tidy: Callable[[Any], Any]
-) -> Callable[[int, int], Any]:
-    """From the i-th derivatives at the start: (k, j) -> the coefficient of dt**j in E[(X_dt - x0)**k]."""
+    ring: Ring, drift: Callable[[int], Element] = Drift, variance: Callable[[int], Element] = Variance
+) -> Callable[[int, int], Element]:
+    """(k, j) -> the coefficient of dt**j in E[(X_dt - x0)**k], from the i-th derivatives at the start.
+
+    By default these are generic, and `at_start` puts a model's for them.
+    """
 
     @cache
-    def coefficient(k: int, j: int) -> Any:
+    def coefficient(k: int, j: int) -> Element:
         if j == 0 or not 0 < k <= 2 * j:
-            return tidy(sp.Integer(k == j == 0))
-        total = tidy(sp.S.Zero)
+            return ring.enter(int(k == j == 0))
+        total = ring.enter(0)
         for i in range(2 * j - k + 1):  # the generator, applied to the k-th power
-            total += drift(i) * coefficient(k - 1 + i, j - 1) * sp.Rational(k, j * factorial(i))
-            total += variance(i) * coefficient(k - 2 + i, j - 1) * sp.Rational(comb(k, 2), j * factorial(i))
-        return tidy(total)
+            total += coefficient(k - 1 + i, j - 1) * drift(i) * sp.Rational(k, j * factorial(i))
+            total += coefficient(k - 2 + i, j - 1) * variance(i) * sp.Rational(comb(k, 2), j * factorial(i))
+        return total
 
     return coefficient
-
-
-moment_coefficient = increment_moments(Drift, Variance, sp.expand)
 
 
 def at_start(

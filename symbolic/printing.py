@@ -10,7 +10,7 @@ import sympy as sp
 from sympy.printing.latex import LatexPrinter
 from sympy.printing.str import StrPrinter
 
-from lamperti.symbolic.algebra.jets import is_jet
+from lamperti.symbolic.algebra.jets import is_jet, jet_parts
 from lamperti.symbolic.parser import X
 
 
@@ -24,7 +24,7 @@ def latex(expression: Any) -> str:
 
 def _parts(jet: sp.Expr) -> tuple[str, list[sp.Symbol], int, sp.Expr | None]:
     """The name, the subscripts, the number of primes, and the state unless it is x."""
-    function, counts = (jet.expr, dict(jet.variable_count)) if jet.is_Derivative else (jet, {})
+    function, counts = jet_parts(jet)
     state, *parameters = function.args
     primes = int(counts.pop(state, 0))
     marks = [variable for variable, count in counts.items() for _ in range(count)]
@@ -36,7 +36,7 @@ def _is_short(node: sp.Basic) -> bool:
     """Whether it is an unknown function of one state and of parameters."""
     if not (isinstance(node, sp.Expr) and is_jet(node)):
         return False
-    arguments = (node.expr if node.is_Derivative else node).args
+    arguments = jet_parts(node)[0].args
     return bool(arguments) and all(p.is_Symbol and p.name not in ("x", "x0", "x1", "t") for p in arguments[1:])
 
 

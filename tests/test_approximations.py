@@ -146,7 +146,7 @@ def test_simulated_densities_converge_and_know_their_noise(method):
 @pytest.mark.parametrize("method", [*FORMULAS, "euler", "hermite", "bridge", "pedersen"])
 def test_a_fit_says_how_far_its_density_is_from_exact(method):
     x = cir_path([0.8, 0.06, 0.1], 0.05, 1 / 12, 150, seed=2)
-    fit = CIR.fit(x, 1 / 12, method=method)
+    fit = CIR.fit(x, 1 / 12, method=method, paths=8, substeps=4)
     exact = float(sum(cir_logpdf(b, a, 1 / 12, fit.params) for a, b in pairwise(x)))
     assert fit.converged and fit.exact_loglik == pytest.approx(exact, abs=1e-4)
     assert f"log-likelihood {abs(fit.loglik - fit.exact_loglik):.3g} " in fit.summary()

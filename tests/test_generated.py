@@ -14,16 +14,15 @@ from lamperti.cli import main
 ROOT = Path(__file__).parent.parent
 
 
-@pytest.mark.parametrize("seed", [1, 2])
-def test_shipped_modules_are_fresh_under_any_hash_seed(python, seed):
-    program = f"import runpy; print(ascii(runpy.run_path({str(ROOT / 'scripts/regenerate.py')!r})['modules']()))"
+def test_shipped_modules_are_fresh_and_a_high_order_is_repeatable_under_any_hash_seed(python):
+    program = (
+        f"import runpy, lamperti as lp; modules = runpy.run_path({str(ROOT / 'scripts/regenerate.py')!r})['modules']\n"
+        "print(ascii((modules(), lp.Model('a*sin(x)/x', 'sqrt(b + x**c)*cosh(x)').source(order=5))))"
+    )
+    first, second = (ast.literal_eval(python(program, PYTHONHASHSEED=seed)) for seed in (1, 2))
     shipped = {path.name: path.read_text("utf-8") for path in (ROOT / "generated").glob("[!_]*.py")}
-    assert ast.literal_eval(python(program, PYTHONHASHSEED=seed)) == shipped, "run scripts/regenerate.py"
-
-
-def test_a_high_order_is_repeatable_too(python):
-    program = "import lamperti as lp; print(ascii(lp.Model('a*sin(x)/x', 'sqrt(b + x**c)*cosh(x)').source(order=5)))"
-    assert python(program, PYTHONHASHSEED=1) == python(program, PYTHONHASHSEED=2)
+    assert first[0] == shipped, "run scripts/regenerate.py"
+    assert first == second
 
 
 @pytest.fixture
@@ -41,7 +40,10 @@ def test_a_compiled_module_serves_njit_code(spec):
 
     @numba.njit
     def total(x, params):
-        return sum([mine.logpdf(x[i + 1], x[i], 0.1, params) for i in range(len(x) - 1)])
+        value = 0.0
+        for i in range(len(x) - 1):
+            value += mine.logpdf(x[i + 1], x[i], 0.1, params)
+        return value
 
     x, theta = np.exp(np.random.default_rng(0).normal(size=517) / 5), np.array([0.5, 1.1, 0.8, 0.7])
     likelihood = lp.Model.from_file(spec).likelihood(x, 0.1, method="hermite")

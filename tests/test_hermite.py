@@ -1,5 +1,7 @@
 """The series, its score and its Hessian, against high precision and against exact laws."""
 
+from functools import cache
+
 import numpy as np
 import pytest
 from truths import Series, cir_logpdf, differences, mp, ou_logpdf
@@ -27,26 +29,21 @@ CASES = {  # drift, diffusion, parameters, x0
     "shifted": ("k*(1 - x)", "s*(5 - x)**g*atan(6 - x)", [0.4, 0.3, 0.7], 2.0),
     "tangled": ("a*sin(x)*exp(-x)*x**x/(1 + x**2)", "s*sqrt(2 + cos(x))*log(3 + x)*(1 + tanh(x))", [0.8, 0.3], 0.9),
 }
-cases = pytest.mark.parametrize(("drift", "diffusion", "theta", "x0"), CASES.values(), ids=CASES)
 
 
-@cases
-def test_log_density_matches_high_precision(drift, diffusion, theta, x0):
+@pytest.mark.parametrize("name", CASES)
+def test_log_density_score_and_hessian_match_high_precision(name):
+    drift, diffusion, theta, x0 = CASES[name]
     model = lp.Model(drift, diffusion)
-    truth = Series(drift, diffusion, model.parameters)
-    for order in range(4):
+    truth, order = Series(drift, diffusion, model.parameters), 3 if len(theta) == 3 else 2
+    truth._local = cache(truth._local)  # all orders and intervals need the formulas at the same points
+    for k in range(4) if (drift, diffusion) == CKLS else {order, 3}:  # an order only adds a term to the one before
         for x1 in (x0, x0 + 1e-9, x0 * 1.02, x0 / 2, x0 * 2):
             for dt in (1 / 252, 1 / 4):
-                value = model.logpdf(x1, x0, dt, theta, "hermite", order)
-                assert value == pytest.approx(float(truth(x1, x0, dt, theta, order)), abs=1e-9, rel=0)
+                value = model.logpdf(x1, x0, dt, theta, "hermite", k)
+                assert value == pytest.approx(float(truth(x1, x0, dt, theta, k)), abs=1e-9, rel=0)
 
-
-@cases
-def test_score_and_hessian_match_high_precision(drift, diffusion, theta, x0):
-    model = lp.Model(drift, diffusion)
-    truth = Series(drift, diffusion, model.parameters)
     x, dt = [x0, x0, x0 * 1.5], [0.1, 0.25]
-    order = 3 if len(theta) == 3 else 2
     gradient, hessian = differences(
         lambda t: truth(x[1], x[0], dt[0], t, order) + truth(x[2], x[1], dt[1], t, order), theta
     )

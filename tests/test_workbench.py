@@ -17,7 +17,7 @@ CIR = Workbench("kappa*(mu - x)", "sigma*sqrt(x)")
 
 
 def number(expression, **values):
-    return float(expression.subs({sp.Symbol(name): sp.Rational(str(v)) for name, v in values.items()}).evalf(20))
+    return float(expression.xreplace({sp.Symbol(name): sp.Float(str(v), 80) for name, v in values.items()}).evalf(20))
 
 
 def test_the_coefficients_of_ou_are_those_of_its_exact_density():
@@ -42,7 +42,9 @@ def test_the_coefficients_of_ou_are_those_of_its_exact_density():
         ("a*(b - x)", "sqrt(s + x**c)", False),
     ],
 )
-def test_the_closed_forms_equal_the_kernels(drift, diffusion, closed):
+def test_the_closed_forms_equal_the_kernels(drift, diffusion, closed, monkeypatch):
+    if not closed:  # sympy would search until the budget is spent, whatever it is
+        monkeypatch.setattr("lamperti.symbolic.algebra.antiderivative._CALLS", 50_000)
     model, values = lp.Model(drift, diffusion), {"a": 0.9, "b": 0.7, "c": 1.3, "s": 0.6}
     order = 3 if closed else 1
     formula = model.symbolic.log_density("hermite", order)
@@ -269,11 +271,11 @@ def test_random_polynomial_models_obey_the_forward_equation():
     rng = np.random.default_rng(4)
     for power in (0, sp.S.Half, 1, sp.Rational(4, 3), 2):
         drift = sum(int(c) * x**k for k, c in enumerate(rng.integers(-3, 4, 4)))
-        bench, point = Workbench(drift, 2 * x**power), {x0: sp.Rational(7, 10), x1: sp.Rational(13, 10)}
-        log_p, m, v = bench.log_density("hermite", 3), drift.subs(x, x1), 4 * x1 ** (2 * power)
+        log_p = Workbench(drift, 2 * x**power).log_density("hermite", 3).xreplace({x0: sp.Float("0.7", 40)})
+        m, v = drift.subs(x, x1), 4 * x1 ** (2 * power)
         slope = log_p.diff(x1)
         forward = v.diff(x1, 2) / 2 - m.diff(x1) + (v.diff(x1) - m) * slope + v * (slope.diff(x1) + slope**2) / 2
-        excess = sp.expand((forward - log_p.diff(t)).xreplace({key: value.evalf(40) for key, value in point.items()}))
+        excess = sp.expand((forward - log_p.diff(t)).xreplace({x1: sp.Float("1.3", 40)}))
         assert all(abs(excess.coeff(t, k).evalf(40)) < 1e-25 for k in range(-2, 3))
 
 

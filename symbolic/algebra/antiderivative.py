@@ -10,7 +10,7 @@ import sympy as sp
 from lamperti.symbolic.algebra.budget import within
 from lamperti.symbolic.algebra.element import Element
 from lamperti.symbolic.algebra.jets import jets_in
-from lamperti.symbolic.algebra.ring import Ring
+from lamperti.symbolic.algebra.ring import Ring, element_of
 
 _CALLS = 1_500_000  # for all the terms of one integrand
 
@@ -30,7 +30,7 @@ def antiderivative(integrand: sp.Expr, x: sp.Symbol, sample: Sample) -> sp.Expr 
 
 
 def _terms(expression: sp.Expr, x: sp.Symbol) -> dict[sp.Expr, Element]:
-    return Ring(expression, sums="divisors").enter(expression).by_terms_in(x)
+    return element_of(expression, sums="divisors").by_terms_in(x)
 
 
 def _known(term: sp.Expr, x: sp.Symbol, sample: Sample) -> sp.Expr | None:

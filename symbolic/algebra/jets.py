@@ -1,4 +1,6 @@
-"""Polynomials in the derivatives of unknown functions."""
+"""Unknown functions and their derivatives, called jets, and polynomials in them."""
+
+from functools import lru_cache
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
@@ -9,6 +11,22 @@ from lamperti.symbolic.algebra.element import Element
 def is_jet(expression: sp.Expr) -> bool:
     """Whether it is an unknown function, or a derivative of one."""
     return isinstance(expression.expr if expression.is_Derivative else expression, AppliedUndef)
+
+
+def is_plain_jet(expression: sp.Expr) -> bool:
+    """Whether it is a jet whose arguments are all symbols."""
+    return is_jet(expression) and all(argument.is_Symbol for argument in jet_parts(expression)[0].args)
+
+
+def jet_parts(jet: sp.Expr) -> tuple[sp.Expr, dict[sp.Symbol, sp.Integer]]:
+    """The function, and how often it is differentiated by each variable."""
+    return (jet.expr, dict(jet.variable_count)) if jet.is_Derivative else (jet, {})
+
+
+@lru_cache(maxsize=4096)
+def derivative(f: sp.Expr, symbol: sp.Symbol, times: int = 1) -> sp.Expr:
+    """Kept, because sympy takes milliseconds to build one of an unknown function, and the same few recur."""
+    return f.diff(symbol, times)
 
 
 def jets_in(expression: sp.Expr) -> list[sp.Expr]:
@@ -26,8 +44,8 @@ def split_exact(polynomial: Element, x: sp.Symbol) -> tuple[Element, Element]:
     def rank(atom: sp.Expr) -> tuple[int, str]:
         if not is_jet(atom):
             return -1, ""
-        counts = dict(atom.variable_count) if atom.is_Derivative else {}
-        return int(counts.pop(x, 0)), str((atom.expr if atom.is_Derivative else atom, counts))
+        function, counts = jet_parts(atom)
+        return int(counts.pop(x, 0)), str((function, counts))
 
     while True:
         step = ring.enter(0)

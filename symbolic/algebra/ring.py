@@ -14,9 +14,12 @@ import flint
 import sympy as sp
 
 from lamperti.symbolic.algebra.element import DIVIDES_BY_ZERO, Element, Monomial
+from lamperti.symbolic.algebra.jets import derivative
 from lamperti.symbolic.errors import FormulaError
 
 MAX_TERMS = 2_000_000  # in one polynomial
+
+Sums = Literal["none", "divisors", "all"]
 
 
 class Ring:
@@ -27,9 +30,7 @@ class Ring:
     difference such as mu - x is never multiplied out.
     """
 
-    def __init__(
-        self, *formulas: sp.Expr, sums: Literal["none", "divisors", "all"] = "none", limit: int = MAX_TERMS
-    ) -> None:
+    def __init__(self, *formulas: sp.Expr, sums: Sums = "none", limit: int = MAX_TERMS) -> None:
         self.sums, self.limit, self.work = sums, limit, 0
         self.atoms: list[sp.Expr] = []
         self.relations: list[Element] = []
@@ -99,7 +100,7 @@ class Ring:
                 outer = {sp.Abs: sp.sign(atom.args[0]), sp.sign: sp.S.Zero}.get(atom.func)  # away from the kink
                 slope = self.enter(atom.args[0]).diff(symbol) * (atom.fdiff() if outer is None else outer)
             else:
-                slope = self._inside(atom).diff(symbol) if atom.is_Add else self.enter(atom.diff(symbol))
+                slope = self._inside(atom).diff(symbol) if atom.is_Add else self.enter(derivative(atom, symbol))
             self._slopes[number, symbol] = slope
         return self._slopes[number, symbol]
 
@@ -146,6 +147,11 @@ class Ring:
         if (base, sp.S.One) in self._roots:
             return True
         return bool(base.is_Add and (name or self.sums == "all" or (self.sums == "divisors" and exponent < 0)))
+
+
+def element_of(expression: sp.Expr, sums: Sums = "none", limit: int = MAX_TERMS) -> Element:
+    """In a ring of its own."""
+    return Ring(expression, sums=sums, limit=limit).enter(expression)
 
 
 def _units(exponent: sp.Expr) -> list[tuple[sp.Expr, sp.Rational]]:

@@ -5,18 +5,20 @@ It may divide by what vanishes, take logs and roots of it, and hold terms such a
 
 import math
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 
 import sympy as sp
 
 from lamperti.symbolic import primitives
 from lamperti.symbolic.algebra.element import Element
-from lamperti.symbolic.algebra.jets import is_jet
+from lamperti.symbolic.algebra.jets import derivative, is_plain_jet
 from lamperti.symbolic.algebra.power_series import Series, total
 from lamperti.symbolic.algebra.ring import Ring
 from lamperti.symbolic.algebra.signs import Signs
 from lamperti.symbolic.errors import FormulaError
 
 LOG_R = sp.Dummy("log_r")
+ALONG = sp.Dummy("s")  # what `mean` integrates over
 _SPARE_TERMS = 24  # that cancellation may use up
 
 
@@ -76,7 +78,7 @@ class _Expansion:
             return self._where(test.gts - test.lts, node.args[0].expr, sp.Piecewise(*node.args[1:]))
         if isinstance(node, sp.Integral):
             return self._integral(node)
-        if is_jet(node) and all(argument.is_Symbol for argument in (node.expr if node.is_Derivative else node).args):
+        if is_plain_jet(node):
             return self._unknown(node, [symbol for symbol in self.moving if node.has(symbol)], {})
         return self._function(node)
 
@@ -146,11 +148,11 @@ class _Expansion:
     def _unknown(self, jet: sp.Expr, symbols: list[sp.Symbol], limits: dict[sp.Symbol, sp.Expr]) -> Series:
         """Taylor's formula in each of the symbols in turn."""
         if not symbols:
-            return Series({0: self.ring.enter(jet.subs(limits).doit())})
+            return Series({0: self.ring.enter(_jet_at(jet, tuple(limits.items())))})
         symbol, (limit, rest) = symbols[0], self._offset(self.moving[symbols[0]], jet)
         parts, power, k = [], Series({0: self.ring.enter(1)}, self.depth), 0
         while power.terms:
-            parts.append(power * self._unknown(jet.diff(symbol, k), symbols[1:], {**limits, symbol: limit}))
+            parts.append(power * self._unknown(derivative(jet, symbol, k), symbols[1:], {**limits, symbol: limit}))
             k += 1
             power = (power * rest).cut(self.depth) * sp.Rational(1, k)
         return total(parts)
@@ -176,7 +178,10 @@ class _Expansion:
         return self.of(otherwise) + (self.of(then) - self.of(otherwise)) * inside
 
 
-ALONG = sp.Dummy("s")  # what `mean` integrates over
+@lru_cache(maxsize=4096)
+def _jet_at(jet: sp.Expr, limits: tuple[tuple[sp.Symbol, sp.Expr], ...]) -> sp.Expr:
+    return jet.subs(dict(limits)).doit()
+
 
 _REWRITTEN: dict[sp.FunctionClass, Callable[..., Series]] = {
     primitives.where: _Expansion._where,

@@ -4,9 +4,12 @@ The coefficient eta_j = E[H_j(Z)]/j! of Z = (Y_dt - y0)/sqrt(dt) is of order dt*
 keeps every term through dt**(J/2) and none beyond.
 """
 
+from collections.abc import Iterator
+
 import sympy as sp
 
-from lamperti.symbolic.moments import at_start, moment_coefficient
+from lamperti.symbolic.algebra.ring import Ring
+from lamperti.symbolic.moments import at_start, increment_moments
 from lamperti.symbolic.primitives import require
 from lamperti.symbolic.step import DT, Step
 from lamperti.symbolic.transform import Lamperti
@@ -18,16 +21,20 @@ def log_density(step: Step, order: int) -> sp.Expr:
     root = step.let("root", sp.sqrt(DT))
     z = step.let("shock", y.h / root)
     total = sp.S.Zero
-    for j in range(order + 1):
-        coefficient = step.let(f"eta{j}", sp.expand(eta(y, j, order, root)))
-        total += coefficient * step.let(f"he{j}", sp.hermite_prob_poly(j, z))
+    for j, eta in enumerate(etas(y, order, order, root)):
+        total += step.let(f"eta{j}", sp.expand(eta)) * step.let(f"he{j}", sp.hermite_prob_poly(j, z))
     gauss = -(z**2) / 2 - sp.log(2 * sp.pi * DT) / 2 - step.end("log_sigma1", step.sheet.log(step.sigma))
     return require(step.start("sigma0", step.sigma), gauss + sp.log(total))
 
 
-def eta(y: Lamperti, j: int, order: int, root: sp.Expr) -> sp.Expr:
-    """eta_j through root**order, where root is the square root of the time step."""
-    total = sp.S.Zero
-    for (m,), number in sp.hermite_prob_poly(j, polys=True).terms():
-        total += sum(number * moment_coefficient(m, k) * root ** (2 * k - m) for k in range((order + m) // 2 + 1))
-    return at_start(y.step, sp.expand(total / sp.factorial(j)), y.nu, sp.S.One, y.derivative)
+def etas(y: Lamperti, degree: int, order: int, root: sp.Expr) -> Iterator[sp.Expr]:
+    """eta_0 to eta_degree through root**order, where root is the square root of the time step."""
+    ring = Ring()
+    moment = increment_moments(ring, variance=lambda i: ring.enter(int(i == 0)))
+    for j in range(degree + 1):
+        terms = (
+            moment(m, k) * number * root ** (2 * k - m)
+            for (m,), number in sp.hermite_prob_poly(j, polys=True).terms()
+            for k in range((order + m) // 2 + 1)
+        )
+        yield at_start(y.step, (ring.sum(terms) / sp.factorial(j)).expression, y.nu, sp.S.One, y.derivative)

@@ -51,7 +51,8 @@ class _Refinement:
         kept = log_weights + _HIGHEST_POWER * np.maximum(logs, 0) > _LOWEST
         self._points, self._weights = np.exp(logs[kept]), np.exp(log_weights[kept]) / np.exp(log_weights[kept]).sum()
         self._v = np.exp(np.arange(_LOWEST, logs[kept][-1] / 2 + 3, _STEP, dtype=np.longdouble))
-        self._joint = cache(self._times_density)
+        self.constant, self._joint = cache(self._constant), cache(self._times_density)
+        self._weighted = cache(lambda n: self._v ** (n + 1) * self._joint(0))  # powers of long doubles are slow
 
     @cached_property
     def _gaussians(self) -> Any:
@@ -63,13 +64,13 @@ class _Refinement:
             self._weights * self._points**k / np.sqrt(8 * np.arctan(np.longdouble(1)) * self._points)
         )
 
-    def constant(self, n: int, *powers: int) -> sp.Expr:
+    def _constant(self, n: int, *powers: int) -> sp.Expr:
         with np.errstate(all="ignore"):
             if len(powers) == 1:
                 value = self._weights @ self._points ** powers[0]
             else:
                 ratios = (self._joint(k) / self._joint(0) for k in powers)
-                value = 2 * _STEP * math.prod(ratios, start=self._v ** (n + 1) * self._joint(0)).sum()
+                value = 2 * _STEP * math.prod(ratios, start=self._weighted(n)).sum()
         return sp.Rational(*value.as_integer_ratio()) if np.isfinite(value) else sp.oo
 
 

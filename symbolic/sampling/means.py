@@ -13,7 +13,8 @@ from lamperti.symbolic.errors import FormulaError
 from lamperti.symbolic.parser import X
 from lamperti.symbolic.sampling.normal_form import NormalForm
 from lamperti.symbolic.sampling.notation import E, Mixed, Resolvent
-from lamperti.symbolic.sampling.quadrature import BITS, DIGITS, as_float, as_fraction, stationary
+from lamperti.symbolic.sampling.panels import BITS, DIGITS, as_float, as_fraction
+from lamperti.symbolic.sampling.quadrature import stationary
 from lamperti.symbolic.sampling.scores import Given, V
 from lamperti.symbolic.theory.process import Process
 

@@ -12,7 +12,7 @@ import sympy as sp
 from lamperti.symbolic.algebra.element import Element
 from lamperti.symbolic.algebra.jets import split_exact
 from lamperti.symbolic.algebra.ring import Ring
-from lamperti.symbolic.densities.hermite_polynomial import eta
+from lamperti.symbolic.densities.hermite_polynomial import etas
 from lamperti.symbolic.parser import X
 from lamperti.symbolic.series import exponential, source
 from lamperti.symbolic.step import X0, X1
@@ -91,7 +91,7 @@ def _is_algebraic(element: Element) -> bool:
 def polynomial_coefficients(process: Process, degree: int, order: int) -> list[sp.Expr]:
     """eta_0 to eta_degree of Jeong and Park's (16), through t**(order/2)."""
     y, root = Lamperti(plain.PlainStep(process)), sp.Dummy("root")
-    series = (sp.collect(eta(y, j, order, root), root, evaluate=False) for j in range(degree + 1))
+    series = (sp.collect(eta, root, evaluate=False) for eta in etas(y, degree, order, root))
     return [sp.Add(*(power.subs(root, sp.sqrt(T)) * part for power, part in terms.items())) for terms in series]
 
 

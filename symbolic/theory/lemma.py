@@ -10,7 +10,7 @@ from functools import cache, cached_property
 import sympy as sp
 
 from lamperti.symbolic.algebra.power_series import Series
-from lamperti.symbolic.algebra.ring import Ring
+from lamperti.symbolic.algebra.ring import Ring, element_of
 from lamperti.symbolic.equality import compare
 from lamperti.symbolic.errors import FormulaError
 from lamperti.symbolic.printing import plain_text
@@ -111,7 +111,7 @@ class Limits(Mapping[str, sp.Expr]):
     def _free_of(self, gap: sp.Expr, parameters: tuple[sp.Symbol, ...]) -> bool:
         if gap.has(sp.zoo, sp.nan):
             return False
-        element = Ring(gap).enter(gap)
+        element = element_of(gap)
         return all(compare(element.diff(p).expression, sp.S.Zero, self._process) for p in parameters)
 
     @property
@@ -140,12 +140,12 @@ class Limits(Mapping[str, sp.Expr]):
         ) -> sp.Matrix:
             if limit.has(sp.zoo, sp.nan):
                 raise FormulaError("a limit of this density is infinite, so it has no such terms; see its failures")
-            element = Ring(limit, sums="divisors").enter(limit)
+            element = element_of(limit, sums="divisors")
 
             def entry(i: int, j: int) -> sp.Expr:
                 value = element.diff(rows[i]) if columns is None else element.diff(rows[i]).diff(columns[j])
                 at_truth = value.expression.xreplace(truth)
-                return Ring(at_truth).enter(at_truth).factored
+                return element_of(at_truth).factored
 
             return sp.Matrix(len(rows), 1 if columns is None else len(columns), entry)
 

@@ -7,6 +7,7 @@ from functools import lru_cache
 import sympy as sp
 
 from lamperti.symbolic.algebra.element import Element
+from lamperti.symbolic.algebra.jets import derivative
 from lamperti.symbolic.algebra.power_series import Series
 from lamperti.symbolic.algebra.ring import Ring
 from lamperti.symbolic.algebra.taylor import LOG_R
@@ -117,7 +118,7 @@ class Diagonal:
     def element(self, word: str) -> Element | None:
         ring, process = self._ring or Ring(), self._process
         jets = {
-            unknown.diff(_D, k): formula.diff(X, k)
+            derivative(unknown, _D, k): derivative(formula, X, k)
             for unknown, formula in ((_DRIFT, process.drift), (_DIFFUSION, process.diffusion))
             for k in range(weight(word) - 1 + (unknown == _DIFFUSION))
         }

@@ -13,7 +13,7 @@ import sympy as sp
 from lamperti.symbolic.algebra.antiderivative import antiderivative
 from lamperti.symbolic.algebra.budget import within
 from lamperti.symbolic.algebra.element import Element
-from lamperti.symbolic.algebra.jets import jets_in
+from lamperti.symbolic.algebra.jets import jet_parts, jets_in
 from lamperti.symbolic.algebra.ring import Ring
 from lamperti.symbolic.diffusion import Diffusion
 from lamperti.symbolic.domain import Interval
@@ -174,12 +174,12 @@ def specialise(generic: sp.Expr, functions: Mapping[sp.Expr, sp.Expr]) -> sp.Exp
     ring = Ring(*functions.values(), sums="all")
 
     def value(jet: sp.Expr) -> sp.Expr:
-        function, counts = (jet.expr, jet.variable_count) if jet.is_Derivative else (jet, ())
+        function, counts = jet_parts(jet)
         state = function.args[0]
         if (formula := functions.get(function.func(X, *function.args[1:]))) is None:
             return jet
         element = ring.enter(formula)
-        for variable, count in counts:
+        for variable, count in counts.items():
             for _ in range(count):
                 element = element.diff(X if variable == state else functions.get(variable, variable))
         return (element.expression if counts else formula).subs(X, state)

@@ -2,7 +2,7 @@
 
 import sympy as sp
 
-from lamperti.symbolic.algebra.ring import Ring
+from lamperti.symbolic.algebra.ring import element_of
 from lamperti.symbolic.parser import X
 from lamperti.symbolic.theory.plain import PlainStep
 from lamperti.symbolic.theory.process import Process
@@ -22,18 +22,16 @@ def potential(process: Process) -> sp.Expr:
 
 
 def _in_x(f: sp.Expr) -> sp.Expr:
-    return Ring(f, sums="divisors").enter(f).collected(X)
+    return element_of(f, sums="divisors").collected(X)
 
 
 def scale_density(process: Process, base: sp.Expr | None = None) -> sp.Expr:
     exponent = process.integral(-2 * process.drift / process.variance, base, X)
-    ring = Ring(exponent, sums="divisors")
-    logs = ring.enter(exponent).split(lambda atom: atom.func is sp.log)
     powers, rest = [], []
-    for key, part in logs.items():
-        factor = ring.monomial(key)
+    for key, part in element_of(exponent, sums="divisors").split(lambda atom: atom.func is sp.log).items():
+        factor = part.ring.monomial(key)
         if factor.func is sp.log:
-            powers.append(factor.args[0] ** _tidy(part.expression))
+            powers.append(factor.args[0] ** element_of(part.expression).factored)
         else:
             rest.append(factor * part.collected(X))
     return sp.Mul(*powers, sp.exp(sp.Add(*rest)))
@@ -41,7 +39,3 @@ def scale_density(process: Process, base: sp.Expr | None = None) -> sp.Expr:
 
 def speed_density(process: Process, base: sp.Expr | None = None) -> sp.Expr:
     return sp.powsimp(1 / (process.variance * scale_density(process, base)), combine="exp")
-
-
-def _tidy(exponent: sp.Expr) -> sp.Expr:
-    return Ring(exponent).enter(exponent).factored

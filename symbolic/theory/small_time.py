@@ -27,7 +27,7 @@ class SmallTime:
         self.process, self.ring = process, ring
         self.variance = ring.enter(process.variance) if ring.sums == "none" else ring.named(process.variance)
         self._drift, self._variance = _derivatives(ring.enter(process.drift)), _derivatives(self.variance)
-        self._moment = increment_moments(self._drift, self._variance, ring.enter)
+        self._moment = increment_moments(ring, self._drift, self._variance)
         self._terms = [ring.enter(-(U**2) / 2) / self.variance]
 
     def expand(

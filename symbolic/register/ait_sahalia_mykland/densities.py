@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import sympy as sp
 
-from lamperti.symbolic.algebra.ring import Ring
+from lamperti.symbolic.algebra.ring import Ring, element_of
 from lamperti.symbolic.parser import X
 from lamperti.symbolic.register.ait_sahalia_mykland.setting import Model, a, m, mu, s
 from lamperti.symbolic.register.entry import Entry, Sides, column, notation, spelled, stacked
@@ -28,7 +28,7 @@ def _coefficients(model: Model, unit: sp.Expr) -> dict[object, Callable[..., sp.
     """The engine's own, in the paper's units: it takes s**j out of f_j. `unit` is the value of kappa."""
 
     def at(expression: sp.Expr, times: int, y: sp.Expr) -> sp.Expr:
-        element = Ring(expression, sums="divisors").enter(expression)
+        element = element_of(expression, sums="divisors")
         for _ in range(times):
             element = element.diff(X1)
         return element.expression.subs(X1, y)
@@ -70,9 +70,7 @@ def _recursion(model: Model, subject: sp.Expr, form: sp.Expr, unit: sp.Expr = KA
     if not isinstance(integral, sp.Integral):
         return spelled(form, definitions), spelled(subject, definitions)
     whole = spelled(subject / factor, definitions)
-    return spelled(integral.function.subs(w, X1), definitions), Ring(whole, sums="divisors").enter(whole).diff(
-        X1
-    ).expression
+    return spelled(integral.function.subs(w, X1), definitions), element_of(whole, sums="divisors").diff(X1).expression
 
 
 def _step_up(model: Model, form: sp.Eq) -> Sides:

@@ -5,7 +5,7 @@ from functools import cache
 
 import sympy as sp
 
-from lamperti.symbolic.algebra.ring import Ring
+from lamperti.symbolic.algebra.ring import element_of
 from lamperti.symbolic.parser import X
 from lamperti.symbolic.register.entry import Entry, Sides, column, notation, spelled
 from lamperti.symbolic.register.expansions import log_density_sides
@@ -100,7 +100,7 @@ def _bridge(model: Model, form: sp.Expr) -> Sides:
     nu, tau = scale.unit_drift(process), _transform(process)
 
     def slope(f: sp.Expr) -> sp.Expr:
-        return (Ring(f, sums="divisors").enter(f).diff(X) * process.diffusion).expression
+        return (element_of(f, sums="divisors").diff(X) * process.diffusion).expression
 
     def expectation(omega: sp.Expr) -> sp.Expr:
         along = process.unevaluated(omega / process.diffusion, X0, X1) / (tau(X1) - tau(X0))

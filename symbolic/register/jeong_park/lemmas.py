@@ -5,7 +5,7 @@ from functools import cache
 
 import sympy as sp
 
-from lamperti.symbolic.algebra.ring import Ring
+from lamperti.symbolic.algebra.ring import Ring, element_of
 from lamperti.symbolic.parser import X
 from lamperti.symbolic.register.entry import Entry, Sides, column, notation, spelled, stacked
 from lamperti.symbolic.register.jeong_park.densities import normal_mean
@@ -39,7 +39,7 @@ def _lemma(name: str, of_alpha: bool) -> Entry:
 
     def sides(model: Model, form: sp.Expr) -> Sides:
         watched = model.process.drift_parameters if of_alpha else model.process.parameters
-        stated, found = ([Ring(e, sums="divisors").enter(e) for e in side] for side in plainly(model, form))
+        stated, found = ([element_of(e, sums="divisors") for e in side] for side in plainly(model, form))
         return stacked(
             [(a.diff(p).expression, b.diff(p).expression) for a, b in zip(stated, found, strict=True) for p in watched]
         )
