@@ -15,7 +15,7 @@ from lamperti.symbolic.domain import Interval
 from lamperti.symbolic.parser import X
 from lamperti.symbolic.sampling.notation import Moment
 from lamperti.symbolic.sampling.scores import Bias, Given, Scores, V
-from lamperti.symbolic.step import Step, derive
+from lamperti.symbolic.step import derive
 from lamperti.symbolic.theory.process import process_of
 
 _ASSUMED = sp.Dummy("omega")
@@ -66,7 +66,7 @@ def add_series(
         "BIAS_COLUMNS": tuple(tuple(map(int, atom.args)) for atom in bias),
     }
     lines = [f"{name} = {value!r}" for name, value in constants.items()]
-    lines += [f"ENTRIES = (\n{''.join(f'    {key!r},{chr(10)}' for key in entries)})", *_tables(entries, groups)]
+    lines += ["ENTRIES = (", *(f"    {key!r}," for key in entries), ")", *_tables(entries, groups)]
 
     functions = sorted(set().union(*(names for _, names in printed)))
     imports = ["from lamperti.runtime.effects.series import Expansion\n"]
@@ -101,12 +101,7 @@ def _kind(atom: sp.Expr) -> str:
 
 def _function(model: Diffusion, name: str, summary: str, formulas: list[sp.Expr]) -> tuple[str, set[str]]:
     """It returns a list, however few the formulas."""
-
-    def outputs(step: Step) -> tuple[sp.Expr, ...]:
-        renamed = dict(zip(map(sp.Symbol, model.parameters), step.parameters, strict=True))
-        return tuple(step.sheet.enter(formula, renamed) for formula in formulas)
-
-    text, functions = print_function(derive(model, name, summary, outputs, (X,)))
+    text, functions = print_function(derive(model, name, summary, lambda step: tuple(map(step.enter, formulas)), (X,)))
     body, _, results = text.rpartition("return ")
     return f"{body}return [{results}]", functions
 

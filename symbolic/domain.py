@@ -16,6 +16,7 @@ from lamperti.symbolic.errors import FormulaError
 from lamperti.symbolic.parser import X, evaluate
 
 Interval = tuple[float, float]
+LINE, HALF_LINE = (-math.inf, math.inf), (0.0, math.inf)
 
 _MAX_DEGREE = 12
 _LIMITS = {sp.log: [0], sp.asin: [-1, 1], sp.acos: [-1, 1], sp.atanh: [-1, 1], sp.acosh: [1]}
@@ -25,7 +26,7 @@ _ZEROS[sp.sin] = [-sp.pi, 0, sp.pi]
 
 
 def infer_domain(drift: sp.Expr, diffusion: sp.Expr) -> Interval:
-    pieces = _pieces((-math.inf, math.inf), drift, diffusion)
+    pieces = _pieces(LINE, drift, diffusion)
     pieces = [piece for piece in pieces if _defined(drift, piece) and _defined(diffusion, piece)]
     pieces = [piece for piece in pieces if _sign(diffusion, _inside(piece)) > 0] or pieces
     if len(pieces) > 1:  # the conventional choices: the positive side of zero, or the period around it
@@ -47,6 +48,11 @@ def check_domain(drift: sp.Expr, diffusion: sp.Expr, domain: Interval) -> None:
                     f"the {role} is not defined at x = {_inside(piece):g}, inside the domain "
                     f"({domain[0]:g}, {domain[1]:g}); narrow the domain, or leave it to be inferred"
                 )
+
+
+def finite_ends(domain: Interval) -> list[tuple[int, sp.Rational]]:
+    """Each with the sign of x - end inside the domain."""
+    return [(side, sp.Rational(end)) for side, end in zip((1, -1), domain, strict=True) if math.isfinite(end)]
 
 
 def _pieces(whole: Interval, drift: sp.Expr, diffusion: sp.Expr) -> list[Interval]:

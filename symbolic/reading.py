@@ -9,14 +9,14 @@ import sympy as sp
 
 from lamperti.symbolic.algebra.jets import is_jet, jets_in
 from lamperti.symbolic.diffusion import read_diffusion
-from lamperti.symbolic.domain import Interval
+from lamperti.symbolic.domain import LINE, Interval
 from lamperti.symbolic.errors import FormulaError
 from lamperti.symbolic.parser import MEAN, X, parse
 from lamperti.symbolic.sampling.notation import E
 from lamperti.symbolic.step import X0, X1
 from lamperti.symbolic.text import as_text
 from lamperti.symbolic.theory.operators import DELTA, EPSILON
-from lamperti.symbolic.theory.process import LINE, Process, T, evaluated, inexact, process_of
+from lamperti.symbolic.theory.process import Process, T, evaluated, inexact, process_of
 
 MAX_ORDER = 20
 

@@ -36,12 +36,17 @@ def source(lower: list[Any], derivative: Callable[[Any], Any]) -> Any:
     return sum((a * b for a, b in zip(slopes[:-1], slopes[-2::-1], strict=True)), derivative(slopes[-1])) / 2
 
 
-def exponential(f: list[sp.Expr], let: Callable[[str, sp.Expr], sp.Expr] = lambda _, value: value) -> list[sp.Expr]:
-    """c_j/j! from j = 0, the coefficients of the exponential of f_1 dt + f_2 dt**2 + ..."""
+def exponential(f: list[Any], let: Callable[[str, Any], Any] = lambda _, value: value) -> list[Any]:
+    """The coefficients of exp(f_1 dt + f_2 dt**2 + ...), from the constant 1 on."""
     e = [sp.S.One]
     for j in range(1, len(f) + 1):
-        e.append(let(f"e{j}", sp.Add(*(k * f[k - 1] * e[j - k] for k in range(1, j + 1))) / j))
+        e.append(let(f"e{j}", sum(k * f[k - 1] * e[j - k] for k in range(1, j + 1)) / j))
     return e
+
+
+def density_coefficients(f: list[sp.Expr]) -> list[sp.Expr]:
+    """c_j from j = 0: that exponential is the sum of c_j dt**j/j!."""
+    return [sp.factorial(j) * e for j, e in enumerate(exponential(f))]
 
 
 def _derivative(expression: sp.Expr) -> sp.Expr:

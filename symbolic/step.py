@@ -1,6 +1,5 @@
 """One step of a model, from x0 to x1 in time dt: what a density is written in terms of."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,7 +7,7 @@ from functools import cached_property
 import sympy as sp
 
 from lamperti.symbolic.diffusion import Diffusion
-from lamperti.symbolic.domain import Interval
+from lamperti.symbolic.domain import finite_ends
 from lamperti.symbolic.errors import FormulaError
 from lamperti.symbolic.parser import X
 from lamperti.symbolic.primitives import log_ratio
@@ -43,11 +42,15 @@ class Step:
         self.domain = model.domain
         self.labels: dict[sp.Symbol, str] = {}
         self.parameters = tuple(sp.Symbol(f"p{i}") for i in range(len(model.parameters)))
-        renamed = dict(zip(map(sp.Symbol, model.parameters), self.parameters, strict=True))
-        self.mu, self.sigma = self.sheet.enter(model.drift, renamed), self.sheet.enter(model.diffusion, renamed)
+        self._renamed = dict(zip(map(sp.Symbol, model.parameters), self.parameters, strict=True))
+        self.mu, self.sigma = self.enter(model.drift), self.enter(model.diffusion)
         if self.sigma.is_Rational and self.sigma <= 0:
             raise FormulaError(f"the diffusion is {self.sigma}, but it must be positive")
-        self._lo, self._hi = exact_ends(model.domain)
+        self._ends = finite_ends(model.domain)
+
+    def enter(self, formula: sp.Expr) -> sp.Expr:
+        """A formula in the model's own names, on the sheet."""
+        return self.sheet.enter(formula, self._renamed)
 
     def let(self, label: str, expression: sp.Expr) -> sp.Expr:
         """Name an expression; the generated code calls it `label`."""
@@ -81,26 +84,20 @@ class Step:
     def jacobian(self) -> sp.Expr:
         """dx/dz, as a function of x."""
         distances = [self.sheet.enter(side * (X - end)) for side, end in self._ends]
-        return self.sheet.product(*distances, 1 / (self._hi - self._lo) if len(distances) == 2 else sp.S.One)
+        width = self._ends[1][1] - self._ends[0][1] if len(distances) == 2 else sp.S.One
+        return self.sheet.product(*distances, 1 / width)
 
     def state(self, z: sp.Expr) -> sp.Expr:
         """x(z)."""
         if len(self._ends) == 2:
-            return self._lo + (self._hi - self._lo) / (1 + sp.exp(-z))
+            (_, lo), (_, hi) = self._ends
+            return lo + (hi - lo) / (1 + sp.exp(-z))
         return next((end + side * sp.exp(side * z) for side, end in self._ends), z)
 
     @cached_property
     def _point(self) -> sp.Symbol:
         z = self.let("z", self.let("z0", self.coordinate(X0)) + S * self.dz)
         return self.let("x", self.state(z))
-
-    @property
-    def _ends(self) -> list[tuple[int, sp.Expr]]:
-        return [(side, end) for side, end in ((1, self._lo), (-1, self._hi)) if end.is_finite]
-
-
-def exact_ends(domain: Interval) -> list[sp.Expr]:
-    return [sp.Rational(end) if math.isfinite(end) else sp.S(end) for end in domain]
 
 
 def derive(

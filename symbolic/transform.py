@@ -7,6 +7,7 @@ from functools import cached_property
 
 import sympy as sp
 
+from lamperti.symbolic.gaussian import log_gaussian
 from lamperti.symbolic.primitives import mean, require, running
 from lamperti.symbolic.step import DT, S, Step
 
@@ -70,4 +71,4 @@ class Lamperti:
         girsanov = step.let("girsanov", constant * step.dz * mean(step.along("pull", shape)))
         log_sigma = sheet.log(step.sigma)
         jacobian = step.start("log_sigma0", log_sigma) / 2 - 3 * step.end("log_sigma1", log_sigma) / 2
-        return girsanov + jacobian - self.h**2 / (2 * DT) - sp.log(2 * sp.pi * DT) / 2
+        return girsanov + jacobian + log_gaussian(self.h, DT)

@@ -7,6 +7,7 @@ from typing import Any
 
 import sympy as sp
 
+from lamperti.symbolic.densities import single_formulas
 from lamperti.symbolic.equality import Comparison, compare, normal_form, tidy
 from lamperti.symbolic.errors import FormulaError
 from lamperti.symbolic.parser import X
@@ -25,11 +26,13 @@ from lamperti.symbolic.sampling.expansion import ESTIMATORS, SamplingSeries, sam
 from lamperti.symbolic.sampling.laws import Law
 from lamperti.symbolic.sampling.notation import K_CHI, K_DELTA, E, Moment
 from lamperti.symbolic.sampling.quadrature import with_numbers
-from lamperti.symbolic.series import exponential
+from lamperti.symbolic.series import density_coefficients
 from lamperti.symbolic.step import X0, X1
-from lamperti.symbolic.theory import coefficients, lemma, operators, plain, scale
+from lamperti.symbolic.theory import coefficients, lemma, operators, scale
+from lamperti.symbolic.theory.diagonal import Diagonal, ito_taylor, weight
+from lamperti.symbolic.theory.generic import GENERIC
 from lamperti.symbolic.theory.operators import DELTA, EPSILON
-from lamperti.symbolic.theory.process import GENERIC, Process, T
+from lamperti.symbolic.theory.process import Process, T
 
 
 class Workbench:
@@ -91,7 +94,7 @@ class Workbench:
 
     def hermite_coefficients(self, order: int = 2) -> list[sp.Expr]:
         """c_0 to c_order: the density is its leading term times the sum of c_j t**j/j!."""
-        return [sp.factorial(j) * e for j, e in enumerate(exponential(self.log_coefficients(order)))]
+        return density_coefficients(self.log_coefficients(order))
 
     def log_coefficients(self, order: int = 2) -> list[sp.Expr]:
         """f_1 to f_order: the log density is its leading term plus the sum of f_j t**j."""
@@ -134,19 +137,17 @@ class Workbench:
     def apply(self, word: str, f: Any) -> sp.Expr:
         """A word such as "AB" acts from right to left."""
         f = self._of_step(f)
-        return operators.apply(self.process, read_word(word), operators.ring_for(self.process, f).enter(f)).collected(
-            X0, X1, T
-        )
+        element = operators.ring_for(self.process, f).enter(f)
+        return operators.apply(self.process, read_word(word), element).collected(X0, X1, T)
 
     def diagonal(self, word: str, f: Any) -> sp.Expr:
         """The limit of `apply(word, f)` as t goes to 0 at x1 = x0 = x. It is zoo if it is infinite."""
         word = read_word(word)
-        return operators.diagonal(self.process, self._of_step(f), operators.weight(word))(word)
+        return Diagonal.of(self.process, self._of_step(f), weight(word))(word)
 
     def ito_taylor(self, f: Any, order: int = 2) -> sp.Expr:
         """f(t, x, X_t) through sqrt(t)**order, in iterated integrals: I_AB is of ds inside dW, as in (21)."""
-        limit = operators.diagonal(self.process, self._of_step(f), read_order(order))
-        return operators.ito_taylor(limit, order)
+        return ito_taylor(Diagonal.of(self.process, self._of_step(f), read_order(order)), order)
 
     def gamma(self, f: Any, path: Any = None, times: int = 1) -> sp.Expr:
         """Theorem 1's Gamma, applied so many times. `path` maps symbols of f to functions of epsilon."""
@@ -202,7 +203,7 @@ class Workbench:
             raise FormulaError(f"there is no estimator {estimator!r}; the estimators are {', '.join(ESTIMATORS)}")
         if law is not None and not hasattr(type(law), "atoms"):
             raise FormulaError(f"law must be one of lamperti.sampling, such as Exponential(1), not {law!r}")
-        self._path(None)
+        self._require_free_names()
         estimated = read_parameters(self.parameters if estimate is None else estimate, self.process, "estimate")
         values = None if params is None else read_numbers(params, self.process)
         return sampling_series(self.process, name, read_order(order), estimated, values, law, self._optional(assumed))
@@ -228,8 +229,8 @@ class Workbench:
         return compare(left, right, self.process, read_values(at, self.process, "at"))
 
     def _density(self, name: Any, order: Any) -> tuple[str, int]:
-        if (method := str(name).lower().replace("_", "-")) not in plain.methods():
-            raise FormulaError(f"{name!r} is not a density that is one formula; those are {', '.join(plain.methods())}")
+        if (method := str(name).lower().replace("_", "-")) not in (known := single_formulas()):
+            raise FormulaError(f"{name!r} is not a density that is one formula; those are {', '.join(known)}")
         if (method, read_order(order)) == ("kessler", 0):
             raise FormulaError("Kessler's density has no variance at order 0; use an order from 1")
         return method, int(order)
@@ -262,9 +263,12 @@ class Workbench:
         return expression
 
     def _path(self, path: Any) -> dict[sp.Symbol, sp.Expr]:
+        self._require_free_names()
+        return read_values(path, self.process, "path")
+
+    def _require_free_names(self) -> None:
         if taken := {EPSILON, DELTA, K_CHI, K_DELTA}.intersection(self.parameters):
             raise FormulaError(f"{taken.pop()} has a meaning of its own in the series in epsilon; rename the parameter")
-        return read_values(path, self.process, "path")
 
     def __repr__(self) -> str:
         return f"<Workbench of dX = ({plain_text(self.drift)}) dt + ({plain_text(self.diffusion)}) dW>"

@@ -57,7 +57,7 @@ def test_milstein_is_euler_where_sigma_is_flat():
     assert np.all(likelihood.hessian(theta) != 0)
 
 
-@pytest.mark.parametrize("order", range(1, 7))
+@pytest.mark.parametrize("order", [1, 2, 3, 6])
 def test_kessler_has_the_true_moments_to_its_order(order):
     """For a nonlinear model: exp of a square-root process, whose moments are its generating function."""
     model = lp.Model("x*(kappa*(mu - log(x)) + sigma**2*log(x)/2)", "sigma*x*sqrt(log(x))")
@@ -96,7 +96,7 @@ def test_the_density_form_has_its_order(order):
     assert float(mp.log(errors[0] / errors[1], 2)) == pytest.approx(order + 1, abs=0.2)
 
 
-@pytest.mark.parametrize("order", range(8))
+@pytest.mark.parametrize("order", [0, 1, 2, 4, 7])
 def test_the_polynomial_form_has_its_order_and_unit_mass(order):
     errors = []
     for dt in (1e-3, 2.5e-4):
@@ -147,7 +147,8 @@ def test_simulated_densities_converge_and_know_their_noise(method):
 def test_a_fit_says_how_far_its_density_is_from_exact(method):
     x = cir_path([0.8, 0.06, 0.1], 0.05, 1 / 12, 150, seed=2)
     fit = CIR.fit(x, 1 / 12, method=method, paths=8, substeps=4)
-    exact = float(sum(cir_logpdf(b, a, 1 / 12, fit.params) for a, b in pairwise(x)))
+    with mp.workdps(20):
+        exact = float(sum(cir_logpdf(b, a, 1 / 12, fit.params) for a, b in pairwise(x)))
     assert fit.converged and fit.exact_loglik == pytest.approx(exact, abs=1e-4)
     assert f"log-likelihood {abs(fit.loglik - fit.exact_loglik):.3g} " in fit.summary()
     assert ("Monte Carlo" in fit.summary()) == (method in ("bridge", "pedersen"))

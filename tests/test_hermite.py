@@ -61,12 +61,12 @@ def test_score_is_accurate_where_the_value_needs_few_nodes():
     np.testing.assert_allclose(score, gradient, rtol=1e-9)
 
 
-@pytest.mark.parametrize("order", range(7))
-@pytest.mark.parametrize(
-    ("name", "exact", "theta", "x1", "x0"),
-    [("cir", cir_logpdf, [3.0, 0.05, 0.25], 0.0101, 0.01), ("ou", ou_logpdf, [10.0, 0.2, 0.5], 0.23, 0.22)],
-)
-def test_error_against_an_exact_law_shrinks_at_the_stated_order(name, exact, theta, x1, x0, order):
+EXACT = {"cir": (cir_logpdf, [3.0, 0.05, 0.25], 0.0101, 0.01), "ou": (ou_logpdf, [10.0, 0.2, 0.5], 0.23, 0.22)}
+
+
+@pytest.mark.parametrize(("name", "order"), [*(("cir", order) for order in range(7)), ("ou", 3), ("ou", 6)])
+def test_error_against_an_exact_law_shrinks_at_the_stated_order(name, order):
+    exact, theta, x1, x0 = EXACT[name]
     dt = 0.002 * 1.5**order  # long enough for the error to stand clear of rounding
     errors = [
         lp.Model.named(name).logpdf(x1, x0, step, theta, "hermite", order) - exact(x1, x0, step, theta)

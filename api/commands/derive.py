@@ -92,7 +92,7 @@ def _label(name: Any, as_latex: bool) -> str:
 
 def _workbench(options: Namespace) -> Workbench:
     from lamperti.symbolic import Workbench
-    from lamperti.symbolic.theory.process import GENERIC_DRIFT
+    from lamperti.symbolic.theory.generic import GENERIC_DRIFT
 
     unknown = {"generic": Workbench(), "generic-drift": Workbench.of(GENERIC_DRIFT)}
     return unknown.get(str(model_name(options)).lower()) or chosen_model(options).symbolic

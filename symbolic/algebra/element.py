@@ -76,6 +76,8 @@ class Element:
         return self * self.ring.enter(other) ** -1
 
     def __pow__(self, exponent: int) -> Element:
+        if exponent == 1:
+            return self
         top, bottom = self.parts
         if exponent < 0:
             if not top:
@@ -83,8 +85,8 @@ class Element:
             top, bottom = _lowest(bottom / top.leading_coefficient(), top / top.leading_coefficient())
         power = abs(exponent)
         for part in (top, bottom) if power > 1 else ():
-            by_degree = math.prod(power * int(degree) + 1 for degree in part.degrees())
-            if len(part) > 1 and min(math.comb(len(part) + power - 1, power), by_degree) > self.ring.limit:
+            by_degree = (power * int(degree) + 1 for degree in part.degrees())
+            if len(part) > 1 and min(math.comb(len(part) + power - 1, power), math.prod(by_degree)) > self.ring.limit:
                 raise TooLarge(self.ring.limit)
         return Element(self.ring, top**power, bottom**power)
 
@@ -148,9 +150,7 @@ class Element:
             rest = list(powers)
             for i in numbers:
                 rest[i] = 0
-            groups[tuple((i, int(powers[i] - lowest[i])) for i in numbers if powers[i] != lowest[i])][tuple(rest)] = (
-                number
-            )
+            groups[_monomial(powers, lowest, numbers)][tuple(rest)] = number
         return {key: Element(self.ring, *_lowest(context.from_dict(terms), bottom)) for key, terms in groups.items()}
 
     def by_terms_in(self, *symbols: sp.Symbol) -> dict[sp.Expr, Element]:
@@ -203,7 +203,7 @@ class Element:
         (top, bottom), used = self.parts, self.used()
         ((lowest, scale),) = bottom.terms()
         for powers, number in top.terms():
-            yield tuple((i, int(powers[i] - lowest[i])) for i in used if powers[i] != lowest[i]), number / scale
+            yield _monomial(powers, lowest, used), number / scale
 
     @property
     def factored(self) -> sp.Expr:
@@ -216,6 +216,11 @@ class Element:
     def collected(self, *symbols: sp.Symbol) -> sp.Expr:
         """As a sum over the terms in these symbols, each with its factored coefficient."""
         return sp.Add(*(part.factored * term for term, part in self.by_terms_in(*symbols).items()))
+
+
+def _monomial(top: Any, bottom: Any, numbers: list[int]) -> Monomial:
+    """The quotient of two vectors of powers, in the atoms of these numbers."""
+    return tuple((i, int(top[i] - bottom[i])) for i in numbers if top[i] != bottom[i])
 
 
 def _lowest(top: Any, bottom: Any) -> tuple[Any, Any]:

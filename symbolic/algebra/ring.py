@@ -7,7 +7,9 @@ an unknown function. Differentiating an atom may bring new atoms, so the ring gr
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Iterable
+from functools import reduce
 from typing import Any, Literal
 
 import flint
@@ -57,15 +59,16 @@ class Ring:
 
     def named(self, value: sp.Expr) -> Element:
         """As a monomial, to which sums are atoms."""
-        return math.prod(
-            (self._power(*f.as_base_exp(), name=True) for f in sp.Mul.make_args(value)), start=self.enter(1)
-        )
+        return self.product(self._power(*f.as_base_exp(), name=True) for f in sp.Mul.make_args(value))
 
     def sum(self, elements: Iterable[Element]) -> Element:
         total = self.enter(0)
         for element in elements:
             total = total + element if total else element
         return total
+
+    def product(self, elements: Iterable[Element]) -> Element:
+        return reduce(operator.mul, list(elements) or [self.enter(1)])
 
     def index(self, atom: sp.Expr) -> int:
         if atom not in self._numbers:
@@ -109,8 +112,12 @@ class Ring:
         if base.is_Add:
             return self.sum(map(self.enter, base.args))
         if base.is_Mul:
-            return math.prod((self._power(*f.as_base_exp()) for f in base.args), start=self.enter(1))
+            return self.product(map(self._factor, base.args))
         return self.atom(base) if base.is_Symbol or base.is_Function or base.is_Derivative else self.enter(base)
+
+    def _factor(self, value: sp.Expr) -> Element:
+        """Unlike `enter`, it may make an atom of a sum."""
+        return self._power(*value.as_base_exp()) if value.is_Add else self.enter(value)
 
     def _convert(self, value: sp.Expr) -> Element:
         if value in (sp.zoo, sp.nan, sp.oo, -sp.oo):
@@ -125,21 +132,21 @@ class Ring:
     def _power(self, base: sp.Expr, exponent: Any, *, name: bool = False) -> Element:
         if base.func is sp.log and sp.S(exponent).is_Integer:
             base = sp.expand_log(base, deep=False, factor=True)
-        result = self.enter(1)
+        factors = []
         for unit, multiple in _units(sp.S(exponent)):
             root = self._roots.get((base, unit), 1)
             if unit == 1 and multiple.q == 1 and not self._is_atom(base, multiple, name):
-                result *= self.enter(base) ** int(multiple)
+                factors.append(self.enter(base) ** int(multiple))
                 continue
             root = root if (multiple * root).q == 1 else multiple.q
             atom = base ** (unit / root)
             if atom.as_base_exp() != (base, unit / root):  # sympy has rewritten it, as sqrt(8) to 2*sqrt(2)
                 atom = sp.Pow(base, unit / root, evaluate=False) if unit / root != 1 else base
             fresh = atom not in self._numbers
-            result *= self.atom(atom) ** int(multiple * root)
+            factors.append(self.atom(atom) ** int(multiple * root))
             if fresh and self.sums == "none" and unit == 1 and root > 1:
                 self.relations += filter(None, [self.atom(atom) ** root - self._inside(base)])
-        return result
+        return self.product(factors)
 
     def _is_atom(self, base: sp.Expr, exponent: sp.Integer, name: bool) -> bool:
         if base.is_Number or not (base.is_Add or base.is_Mul or base.is_Pow):

@@ -4,9 +4,11 @@ Each has a function `log_density(step, order)`, and may list in `HELPERS` furthe
 runtime needs, with their inputs. A helper that does not apply to a model returns None.
 """
 
+import pkgutil
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from importlib import import_module
+from types import ModuleType
 from typing import Any
 
 import sympy as sp
@@ -15,9 +17,20 @@ from lamperti.symbolic.diffusion import Diffusion
 from lamperti.symbolic.step import STEP, Routine, derive
 
 
+def module_of(method: str) -> ModuleType:
+    return import_module(f"{__name__}.{method.replace('-', '_')}")
+
+
+@cache
+def single_formulas() -> list[str]:
+    """The methods that need no helper."""
+    names = (found.name.replace("_", "-") for found in pkgutil.iter_modules(__path__))
+    return [name for name in names if not hasattr(module_of(name), "HELPERS")]
+
+
 def derive_density(model: Diffusion, method: str, order: int) -> list[Routine]:
     """The log density, named after the file that defines it, and then its helpers."""
-    module = import_module(f"{__name__}.{method.replace('-', '_')}")
+    module = module_of(method)
 
     def routine(name: str, formula: Callable[..., Any], inputs: tuple[sp.Symbol, ...]) -> Routine:
         return derive(model, name, str(formula.__doc__).splitlines()[0], partial(formula, order=order), inputs)

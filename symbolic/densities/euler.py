@@ -2,6 +2,7 @@
 
 import sympy as sp
 
+from lamperti.symbolic.gaussian import log_gaussian
 from lamperti.symbolic.step import DT, X0, X1, Step
 
 
@@ -10,4 +11,4 @@ def log_density(step: Step, order: int) -> sp.Expr:
     surprise = step.let("surprise", step.let("dx", X1 - X0) - DT * step.start("mu", step.mu))
     shock = step.let("shock", surprise * step.start("inverse_sigma", step.sheet.power(step.sigma, -1)))
     log_sigma = step.start("log_sigma", step.sheet.log(step.sigma))
-    return -(shock**2) / (2 * DT) - log_sigma - sp.log(2 * sp.pi * DT) / 2
+    return log_gaussian(shock, DT) - log_sigma

@@ -4,12 +4,11 @@ They are those that are Ornstein-Uhlenbeck in x or in log x, and those that are 
 power of x: Brownian motion, GBM, OU, Gompertz, CIR, 3/2, radial OU and others.
 """
 
-import math
-
 import sympy as sp
 
+from lamperti.symbolic.domain import HALF_LINE, LINE
 from lamperti.symbolic.errors import FormulaError
-from lamperti.symbolic.gaussian import gaussian
+from lamperti.symbolic.gaussian import gaussian, log_gaussian
 from lamperti.symbolic.powers import as_powers
 from lamperti.symbolic.primitives import log_bessel, phi1, power, require, where
 from lamperti.symbolic.step import DT, X0, X1, Step
@@ -45,9 +44,9 @@ def affine_form(step: Step, order: int) -> tuple[sp.Expr, ...] | None:
     def part(exponent: sp.Expr, logs: int = 0) -> sp.Expr:
         return drift.get((exponent, logs), sp.S.Zero)
 
-    if step.domain == (-math.inf, math.inf) and (n, logs) == (0, 0) and set(drift) <= {(0, 0), (1, 0)}:
+    if step.domain == LINE and (n, logs) == (0, 0) and set(drift) <= {(0, 0), (1, 0)}:
         return sp.S.One, sp.S.Zero, part(0), part(1), c
-    if step.domain != (0, math.inf) or logs:
+    if step.domain != HALF_LINE or logs:
         return None
     if n == 2 and set(drift) <= {(1, 0), (1, 1)}:
         return sp.S.Zero, sp.S.Zero, part(1) - c / 2, part(1, 1), c
@@ -61,8 +60,7 @@ def _log_normal(step: Step, a: sp.Expr, b: sp.Expr, c: sp.Expr) -> sp.Expr:
     """For d log X = (a + b log X) dt + sqrt(c) dW."""
     growth = step.let("growth", DT * b)
     surprise = step.let("surprise", step.dz - DT * (a + b * sp.log(X0)) * phi1(growth))
-    variance = step.let("variance", DT * c * phi1(2 * growth))
-    return -(surprise**2) / (2 * variance) - sp.log(2 * sp.pi * variance) / 2 - sp.log(X1)
+    return log_gaussian(surprise, step.let("variance", DT * c * phi1(2 * growth))) - sp.log(X1)
 
 
 def _square_root(step: Step, k: sp.Expr, a: sp.Expr, b: sp.Expr, c: sp.Expr) -> sp.Expr:

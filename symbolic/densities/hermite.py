@@ -13,11 +13,16 @@ def log_density(step: Step, order: int) -> sp.Expr:
     """Aït-Sahalia's series for the log density, through dt**order."""
     y = Lamperti(step)
     leading = y.log_leading_term()
-    terms = [(DT**k * weight, g) for k in range(1, order + 1) for weight, g in coefficient_terms(y, k)]
+    terms = [(DT**k * weight, g) for k in range(1, order + 1) for weight, g in _terms(y, k)]
     return leading + step.let("correction", y.average(terms)) if terms else leading
 
 
-def coefficient_terms(y: Lamperti, k: int) -> list[tuple[sp.Expr, sp.Expr]]:
+def coefficients(y: Lamperti, order: int) -> list[sp.Expr]:
+    """f_1 to f_order, each with an integral of its own."""
+    return [y.step.let(f"f{k}", y.average(_terms(y, k))) for k in range(1, order + 1)]
+
+
+def _terms(y: Lamperti, k: int) -> list[tuple[sp.Expr, sp.Expr]]:
     """Polynomials in u and functions along the step: f_k is the average over u of the sum of their products."""
     u = sp.Symbol("u")
     weights: dict[sp.Expr, sp.Expr] = defaultdict(lambda: sp.S.Zero)

@@ -2,7 +2,7 @@
 
 import sympy as sp
 
-from lamperti.symbolic.densities.hermite import coefficient_terms
+from lamperti.symbolic.densities.hermite import coefficients
 from lamperti.symbolic.primitives import log1p
 from lamperti.symbolic.series import exponential
 from lamperti.symbolic.step import DT, Step
@@ -12,6 +12,5 @@ from lamperti.symbolic.transform import Lamperti
 def log_density(step: Step, order: int) -> sp.Expr:
     """The log of Aït-Sahalia's series for the density, through dt**order."""
     y = Lamperti(step)
-    f = [step.let(f"f{k}", y.average(coefficient_terms(y, k))) for k in range(1, order + 1)]
-    e = exponential(f, step.let)
+    e = exponential(coefficients(y, order), step.let)
     return y.log_leading_term() + log1p(sp.Add(*(e[j] * DT**j for j in range(1, order + 1))))

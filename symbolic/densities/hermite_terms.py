@@ -2,7 +2,8 @@
 
 import sympy as sp
 
-from lamperti.symbolic.densities.hermite import coefficient_terms
+from lamperti.symbolic.densities.hermite import coefficients
+from lamperti.symbolic.gaussian import log_gaussian
 from lamperti.symbolic.step import DT, STEP, Step
 from lamperti.symbolic.transform import Lamperti
 
@@ -10,13 +11,13 @@ from lamperti.symbolic.transform import Lamperti
 def log_density(step: Step, order: int) -> sp.Expr:
     """The part of the log density that is free of dt."""
     y = Lamperti(step)
-    return y.log_leading_term() + y.h**2 / (2 * DT) + sp.log(2 * sp.pi * DT) / 2
+    return y.log_leading_term() - log_gaussian(y.h, DT)
 
 
 def factors(step: Step, order: int) -> tuple[sp.Expr, ...]:
     """h, f_1, f_2, ...: the rest is the log of the N(0, dt) density of h, and the sum of f_k dt**k."""
     y = Lamperti(step)
-    return y.h, *(step.let(f"f{k}", y.average(coefficient_terms(y, k))) for k in range(1, order + 1))
+    return y.h, *coefficients(y, order)
 
 
 HELPERS = {factors: STEP}

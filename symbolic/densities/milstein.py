@@ -5,6 +5,7 @@ It is undefined outside its support, where the square root is of a negative numb
 
 import sympy as sp
 
+from lamperti.symbolic.gaussian import log_gaussian
 from lamperti.symbolic.primitives import log1p, where
 from lamperti.symbolic.step import DT, X0, X1, Step
 
@@ -15,7 +16,7 @@ def log_density(step: Step, order: int) -> sp.Expr:
     u = step.let("u", step.let("surprise", step.let("dx", X1 - X0) - DT * step.start("mu", step.mu)) / sigma)
     root = step.let("root", sp.sqrt(step.let("square", 1 + DT * slope**2 + 2 * slope * u)))
     shock = step.let("shock", (2 * u + DT * slope) / (1 + root))  # the nearer of the two that lead to x1
-    nearer = -(shock**2) / (2 * DT) - sp.log(sigma * root) - sp.log(2 * sp.pi * DT) / 2
+    nearer = log_gaussian(shock, DT) - sp.log(sigma * root)
     if slope == 0:
         return nearer
     return nearer + where(30 * DT * slope**2 - root, log1p(sp.exp(-2 * root / (DT * slope**2))), 0)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
+from lamperti.symbolic.equality import NUMERICAL
 from lamperti.symbolic.errors import FormulaError
 from lamperti.symbolic.register import ait_sahalia_mykland, jeong_park
 from lamperti.symbolic.register.entry import DoesNotApply, Entry, Paper, Setting
@@ -51,7 +52,7 @@ def _check(paper: Paper, process: Process | None) -> Iterator[Finding]:
 def _finding(paper: Paper, entry: Entry, settings: list[Setting], *, on_model: bool) -> Finding:
     def test(form: Any) -> Any:
         results = [entry.test(form, setting) for setting in settings]
-        return min(results, key=lambda result: (result.holds, result.method != "numerically"))
+        return min(results, key=lambda result: (result.holds, result.method != NUMERICAL))
 
     corrected = None if entry.corrected is None else test(entry.corrected)
     return Finding(paper, entry, test(entry.printed), corrected, on_model)

@@ -8,9 +8,8 @@ from typing import Any
 import sympy as sp
 
 from lamperti.symbolic.equality import Comparison, compare
+from lamperti.symbolic.register.forms import Sides
 from lamperti.symbolic.theory.process import Process
-
-Sides = tuple[sp.Expr, sp.Expr]
 
 
 class DoesNotApply(Exception):
@@ -66,34 +65,3 @@ class Paper:
     notation: str
     entries: tuple[Entry, ...]
     settings: Callable[[Process | None], list[Setting]]  # for a model, or for unknown functions
-
-
-def column(*entries: Any) -> sp.ImmutableMatrix:
-    return sp.ImmutableMatrix(entries)
-
-
-def stacked(pairs: list[Sides]) -> Sides:
-    """Several comparisons as one."""
-    left, right = ([entry for pair in pairs for entry in (pair[i] if pair[i].is_Matrix else [pair[i]])] for i in (0, 1))
-    return column(*left), column(*right)
-
-
-def notation(name: str, shown: str | None = None) -> Any:
-    """A function that stands in statements and that a setting spells out. `shown` is LaTeX, with {} for arguments."""
-
-    def latex(self: sp.Function, printer: Any, exp: str | None = None) -> str:
-        result = str(shown).replace("{}", "\0").replace("{", "{{").replace("}", "}}").replace("\0", "{}")
-        result = result.format(*map(printer._print, self.args))
-        return result if exp is None else f"{{{result}}}^{{{exp}}}"
-
-    return type(name, (sp.Function,), {"_latex": latex} if shown else {})
-
-
-def spelled(form: sp.Expr, definitions: Mapping[Any, Any]) -> sp.Expr:
-    """With each symbol or notation replaced by its definition, which may use the others."""
-    while True:
-        new = form.xreplace({key: value for key, value in definitions.items() if isinstance(key, sp.Basic)})
-        new = new.replace(lambda node: node.func in definitions, lambda node: definitions[node.func](*node.args))
-        if new == form:
-            return form
-        form = new

@@ -6,7 +6,7 @@ import sympy as sp
 
 from lamperti.symbolic.algebra.ring import Ring
 from lamperti.symbolic.parser import X
-from lamperti.symbolic.register.entry import Sides, column
+from lamperti.symbolic.register.forms import Sides, column
 from lamperti.symbolic.step import X0
 from lamperti.symbolic.theory.process import Process, T
 from lamperti.symbolic.theory.small_time import SmallTime

@@ -27,7 +27,7 @@ class Finding:
 
     @property
     def verdict(self) -> str:
-        """ "holds", "misprint" or "skipped"; "fails" if neither form is right."""
+        """One of "holds", "misprint" and "skipped", or "fails" if neither form is right."""
         if self.as_printed is None:
             return "skipped"
         return "holds" if self.as_printed else "misprint" if self.as_corrected else "fails"

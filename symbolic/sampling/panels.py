@@ -1,7 +1,7 @@
 """Arrays of FLINT's multiple-precision numbers on Gauss panels, and the way between them and sympy."""
 
 import math
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 import mpmath
@@ -31,6 +31,7 @@ def as_float(number: arb) -> sp.Float:
     return sp.Float(mpmath.libmp.from_man_exp(*map(int, number.mid().man_exp())), DIGITS)
 
 
+@lru_cache(maxsize=1024)
 def as_fraction(number: sp.Expr) -> fmpq:
     exact = number if number.is_Rational else sp.Rational(number.evalf(DIGITS))
     return fmpq(exact.p, exact.q)

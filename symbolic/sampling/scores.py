@@ -8,15 +8,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from math import factorial
-from typing import Literal
 
 import sympy as sp
 
 from lamperti.symbolic.algebra.element import Element
 from lamperti.symbolic.algebra.power_series import Series, total
-from lamperti.symbolic.algebra.ring import Ring
+from lamperti.symbolic.algebra.ring import Ring, Sums
 from lamperti.symbolic.parser import X
 from lamperti.symbolic.sampling.notation import Moment
+from lamperti.symbolic.series import exponential
 from lamperti.symbolic.theory.operators import DELTA
 from lamperti.symbolic.theory.process import Process
 from lamperti.symbolic.theory.small_time import SmallTime, U
@@ -42,9 +42,7 @@ class Scores:
     """Score i is the derivative along row i of `basis`. That is the i-th estimated parameter, unless a change of
     it can be made up for in sigma by the others, as in sigma*sqrt(2*kappa): then the row makes up for it."""
 
-    def __init__(
-        self, process: Process, estimated: tuple[sp.Symbol, ...], order: int, sums: Literal["divisors", "all"]
-    ) -> None:
+    def __init__(self, process: Process, estimated: tuple[sp.Symbol, ...], order: int, sums: Sums) -> None:
         self.process, self.estimated, self.order = process, estimated, order
         self.ring = Ring(process.drift, process.variance, 1 / process.variance, sums=sums)
         self.step = SmallTime(process, self.ring)
@@ -82,10 +80,8 @@ class Scores:
         With p = Gaussian * e, the integrated score is E[e h | v]/E[e | v], and its own law has the weight E[e | v].
         """
         ring, size = self.ring, 2 * self.order + 1
-        exponent = self.step.log_density(size + 1, DELTA)
-        e = {0: ring.enter(1)}
-        for n in range(1, size + 1):
-            e[n] = ring.sum(term * e[n - k] * k for k, term in exponent.terms.items() if 0 < k <= n) / n
+        exponent = self.step.log_density(size + 1, DELTA).terms
+        e = dict(enumerate(map(ring.enter, exponential([exponent.get(n, ring.enter(0)) for n in range(1, size + 1)]))))
 
         def given(series: Series) -> Series:
             return series.map(lambda term: term.replace_powers(DELTA, lambda k: Given(k) if k else 1))

@@ -15,8 +15,9 @@ from lamperti.symbolic.equality import compare
 from lamperti.symbolic.errors import FormulaError
 from lamperti.symbolic.printing import plain_text
 from lamperti.symbolic.theory import plain
-from lamperti.symbolic.theory.operators import Diagonal
-from lamperti.symbolic.theory.process import GENERIC, Process, T, formulas_for, specialise
+from lamperti.symbolic.theory.diagonal import Diagonal
+from lamperti.symbolic.theory.generic import GENERIC, formulas_for, specialise
+from lamperti.symbolic.theory.process import Process, T
 from lamperti.symbolic.theory.small_time import SmallTime
 
 _WORDS = ("", "A", "B", "BB", "AA", "AB", "BA", "BBB", "y", "t", "yy", "ty", "tt", "tyy", "yyy", "yyyy")

@@ -1,19 +1,16 @@
 """Runs the formulas of `densities` on plain expressions, so that the workbench and the kernels share them."""
 
-import pkgutil
-from functools import cache
-from importlib import import_module
-
 import sympy as sp
 
 from lamperti.symbolic import densities, primitives
 from lamperti.symbolic.algebra.ring import Ring
 from lamperti.symbolic.algebra.taylor import ALONG
 from lamperti.symbolic.diffusion import Diffusion
+from lamperti.symbolic.domain import finite_ends
 from lamperti.symbolic.errors import FormulaError
 from lamperti.symbolic.parser import X
 from lamperti.symbolic.sheet import Sheet
-from lamperti.symbolic.step import DT, X0, X1, S, Step, exact_ends
+from lamperti.symbolic.step import DT, X0, X1, S, Step
 from lamperti.symbolic.theory.process import Process, T
 
 POINT = sp.Dummy("x")  # x0 + s (x1 - x0), where s is ALONG
@@ -41,10 +38,7 @@ class _PlainSheet(Sheet):
         return bool(expression.has(X))
 
     def product(self, *factors: sp.Expr) -> sp.Expr:
-        result = self.ring.enter(1)
-        for factor in factors:
-            result *= factor
-        return result.expression
+        return self.ring.product(map(self.ring.enter, factors)).expression
 
     def power(self, base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
         return base**exponent
@@ -65,23 +59,11 @@ class _PlainSheet(Sheet):
 class PlainStep(Step):
     def __init__(self, process: Process) -> None:
         self.sheet, self.mu, self.sigma = _PlainSheet(process), process.drift, process.diffusion
-        self._lo, self._hi = exact_ends(process.domain)
+        self._ends = finite_ends(process.domain)
         self._point, self.jacobian, self.dz = POINT, sp.S.One, X1 - X0  # the step is traversed in x itself
 
     def let(self, label: str, expression: sp.Expr) -> sp.Expr:
         return expression
-
-
-@cache
-def methods() -> list[str]:
-    """The densities that are one formula."""
-    names = [found.name for found in pkgutil.iter_modules(densities.__path__)]
-    modules = {name: import_module(f"{densities.__name__}.{name}") for name in names}
-    return [
-        name.replace("_", "-")
-        for name, module in modules.items()
-        if hasattr(module, "log_density") and not hasattr(module, "HELPERS")
-    ]
 
 
 def log_density(process: Process, method: str, order: int) -> sp.Expr:
@@ -99,8 +81,7 @@ def log_density(process: Process, method: str, order: int) -> sp.Expr:
         formula = routine.outputs[0].xreplace(values)
     else:
         hidden = {DT: sp.Dummy(), S: sp.Dummy()}  # parameters may have these names
-        module = import_module(f"{densities.__name__}.{method.replace('-', '_')}")
-        formula = module.log_density(PlainStep(process.with_values(hidden)), order)
+        formula = densities.module_of(method).log_density(PlainStep(process.with_values(hidden)), order)
         formula = formula.xreplace({DT: T, S: ALONG, **{stand_in: name for name, stand_in in hidden.items()}})
     return formula.replace(lambda node: node.func in _ELEMENTARY, lambda node: _ELEMENTARY[node.func](*node.args))
 

@@ -13,20 +13,15 @@ import sympy as sp
 from lamperti.symbolic.algebra.antiderivative import antiderivative
 from lamperti.symbolic.algebra.budget import within
 from lamperti.symbolic.algebra.element import Element
-from lamperti.symbolic.algebra.jets import jet_parts, jets_in
-from lamperti.symbolic.algebra.ring import Ring
+from lamperti.symbolic.algebra.jets import jets_in
 from lamperti.symbolic.diffusion import Diffusion
-from lamperti.symbolic.domain import Interval
+from lamperti.symbolic.domain import LINE, Interval, finite_ends
 from lamperti.symbolic.errors import FormulaError
 from lamperti.symbolic.parser import X
-from lamperti.symbolic.step import X0, X1, exact_ends
+from lamperti.symbolic.step import X0, X1
 
 T = sp.Symbol("t")  # the length of a step
 _EVALUATION_CALLS = 2_000_000
-LINE = (-math.inf, math.inf)
-
-MU, SIGMA = sp.Function("mu"), sp.Function("sigma")
-ALPHA, BETA, THETA, VARIANCE = sp.symbols("alpha beta theta s")
 
 
 @dataclass(frozen=True)
@@ -112,8 +107,8 @@ class Process:
 
     @cached_property
     def is_reflected(self) -> bool:
-        """At an end where the formulas go on as if there were none."""
-        ends = filter(math.isfinite, exact_ends(self.domain))
+        """Whether the domain has an end at which the drift is finite and sigma is not zero: a wall."""
+        ends = [end for _, end in finite_ends(self.domain)]
         values = [(self.drift.subs(X, end), sp.expand(self.variance.subs(X, end))) for end in ends]
         return any(variance != 0 and not drift.has(sp.zoo, sp.nan) for drift, variance in values)
 
@@ -130,10 +125,6 @@ class Process:
         variable = next(w for n in range(1, 99) if not integrand.has(w := sp.Symbol("w" * n)))
         constant, shape = integrand.as_independent(X, as_Add=False)
         return constant * sp.Integral(shape.subs(X, variable), (variable, lower, upper))
-
-
-GENERIC = Process(MU(X, ALPHA), SIGMA(X, BETA), (ALPHA, BETA))  # Jeong and Park's model
-GENERIC_DRIFT = Process(MU(X, THETA), sp.sqrt(VARIANCE), (THETA, VARIANCE))  # Aït-Sahalia and Mykland's
 
 
 def process_of(model: Diffusion) -> Process:
@@ -153,7 +144,7 @@ def inexact(number: sp.Expr) -> sp.Expr:
     return number if number.is_Integer else number.evalf(60)
 
 
-def unknowns(expression: sp.Expr) -> list[sp.Expr]:
+def _unknowns(expression: sp.Expr) -> list[sp.Expr]:
     """The free symbols, and the unknown functions and their derivatives."""
     return list(sp.ordered({*expression.free_symbols, *jets_in(expression)}))
 
@@ -161,33 +152,6 @@ def unknowns(expression: sp.Expr) -> list[sp.Expr]:
 def _at_typical_values(expression: sp.Expr, given: Mapping[sp.Expr, sp.Expr]) -> sp.Expr:
     values = {
         unknown: given.get(unknown, sp.Rational(600 + zlib.crc32(str(unknown).encode()) % 797, 997))
-        for unknown in unknowns(expression)
+        for unknown in _unknowns(expression)
     }
     return expression.xreplace({unknown: sp.Float(value, 30) for unknown, value in values.items()}).evalf(30)
-
-
-def specialise(generic: sp.Expr, functions: Mapping[sp.Expr, sp.Expr]) -> sp.Expr:
-    """With formulas in x for unknown functions of x, at whatever state these stand and in their derivatives too.
-
-    Where `functions` maps a parameter to another, derivatives by the first become derivatives by the second.
-    """
-    ring = Ring(*functions.values(), sums="all")
-
-    def value(jet: sp.Expr) -> sp.Expr:
-        function, counts = jet_parts(jet)
-        state = function.args[0]
-        if (formula := functions.get(function.func(X, *function.args[1:]))) is None:
-            return jet
-        element = ring.enter(formula)
-        for variable, count in counts.items():
-            for _ in range(count):
-                element = element.diff(X if variable == state else functions.get(variable, variable))
-        return (element.expression if counts else formula).subs(X, state)
-
-    return generic.xreplace({jet: value(jet) for jet in jets_in(generic)})
-
-
-def formulas_for(generic: Process, process: Process) -> dict[sp.Expr, sp.Expr]:
-    """What `specialise` needs to turn the one into the other, at the true parameters too."""
-    pairs = ((generic, process), (generic.true, process.true))
-    return {getattr(a, role): getattr(b, role) for a, b in pairs for role in ("drift", "diffusion")}

@@ -11,9 +11,10 @@ from lamperti.symbolic.algebra.element import Element
 from lamperti.symbolic.algebra.power_series import Series, total
 from lamperti.symbolic.algebra.ring import Ring
 from lamperti.symbolic.algebra.signs import Signs
+from lamperti.symbolic.domain import finite_ends
 from lamperti.symbolic.moments import increment_moments
 from lamperti.symbolic.parser import X
-from lamperti.symbolic.step import X0, X1, exact_ends
+from lamperti.symbolic.step import X0, X1
 from lamperti.symbolic.theory.plain import POINT
 from lamperti.symbolic.theory.process import Process, T
 
@@ -37,8 +38,7 @@ class SmallTime:
         x, u = self.ring.enter(X), self.ring.enter(U)
         moving = {X0: Series({0: x}), X1: Series({0: x, 1: u}), POINT: Series({0: x, 1: u * taylor.ALONG})}
         moving |= {T: Series({2: self.ring.enter(delta)}), **more}
-        ends = zip((1, -1), exact_ends(self.process.domain), strict=True)
-        distances = (side * (X - end) for side, end in ends if end.is_finite)
+        distances = (side * (X - end) for side, end in finite_ends(self.process.domain))
         signs = Signs(self.ring, [self.process.diffusion, self.process.variance, delta, *distances])
         return taylor.expand(f, self.ring, moving, order, signs)
 

@@ -6,14 +6,16 @@ import sympy as sp
 
 from lamperti.symbolic.algebra.ring import Ring, element_of
 from lamperti.symbolic.parser import X
-from lamperti.symbolic.register.ait_sahalia_mykland.setting import Model, a, m, mu, s
-from lamperti.symbolic.register.entry import Entry, Sides, column, notation, spelled, stacked
+from lamperti.symbolic.register.ait_sahalia_mykland.setting import POSITIVE, Model, a, m, mu, s
+from lamperti.symbolic.register.entry import Entry
 from lamperti.symbolic.register.expansions import log_density_sides
-from lamperti.symbolic.series import exponential
+from lamperti.symbolic.register.forms import Sides, column, normal_density, notation, spelled, stacked
+from lamperti.symbolic.series import density_coefficients
 from lamperti.symbolic.step import X0, X1
 from lamperti.symbolic.theory import operators, scale
+from lamperti.symbolic.theory.generic import GENERIC_DRIFT, THETA
 from lamperti.symbolic.theory.operators import DELTA, EPSILON
-from lamperti.symbolic.theory.process import GENERIC_DRIFT, THETA, T
+from lamperti.symbolic.theory.process import T
 
 w, j, d = sp.Symbol("w"), sp.Symbol("j"), X1 - X0
 KAPPA = -(mu**2 / s + mu.diff(X)) / (2 * s)
@@ -34,7 +36,7 @@ def _coefficients(model: Model, unit: sp.Expr) -> dict[object, Callable[..., sp.
         return element.expression.subs(X1, y)
 
     def density(times: int) -> Callable[..., sp.Expr]:
-        return lambda n, y: at(sp.factorial(n) * exponential(model.log_coefficients(max(n, 3)))[n], times, y)
+        return lambda n, y: at(density_coefficients(model.log_coefficients(max(n, 3)))[n], times, y)
 
     def log(times: int) -> Callable[..., sp.Expr]:
         def value(n: int, y: sp.Expr) -> sp.Expr:
@@ -128,8 +130,7 @@ def _bessel_integral(_: Model, exponent: sp.Expr) -> Sides:
 
 def _integrated(n: int) -> sp.Expr:
     """The factor of c_n in (4.5), averaged over an exponential t."""
-    gaussian = sp.exp(-(_DISTANCE**2) / (2 * s * T)) / sp.sqrt(2 * sp.pi * s * T)
-    return sp.Integral(gaussian * T**n / sp.factorial(n) * sp.exp(-T / m) / m, (T, 0, sp.oo))
+    return sp.Integral(normal_density(_DISTANCE, s * T) * T**n / sp.factorial(n) * sp.exp(-T / m) / m, (T, 0, sp.oo))
 
 
 _MEAN, _VAR = notation("Mean", r"E_\Delta\left[{}\right]"), notation("Var", r"Var_\Delta\left[{}\right]")
@@ -146,8 +147,6 @@ def _bartlett(times: int) -> Callable[[Model, sp.Expr], Sides]:
     definitions = {_MEAN: mean, _VAR: lambda g: mean(g**2) - mean(g) ** 2}
     return lambda _, form: (spelled(form, definitions), sp.log(sum(joint)).diff(THETA, times))
 
-
-_POSITIVE = {X: sp.S.One}  # an entry with values given is tried at positive values of the others
 
 ENTRIES = [
     Entry("Assumption 3", "κ", KAPPA, derived=lambda model: scale.potential(model.process) / s),
@@ -192,7 +191,7 @@ ENTRIES = [
         / (sp.factorial(j) * sp.sqrt(sp.pi) * sp.sqrt(s) ** (j + sp.Rational(3, 2))),
         sides=lambda _, form: stacked([(form.subs(j, n), _integrated(n)) for n in _ORDERS]),
         example=GENERIC_DRIFT,
-        at=_POSITIVE,
+        at=POSITIVE,
         remark="Checked for j up to 3.",
     ),
     Entry("Proposition 4", "the integrated score (4.19)", _MEAN(_L1), sides=_bartlett(1), example=GENERIC_DRIFT),
@@ -210,7 +209,7 @@ ENTRIES = [
         -_GAMMA_1 / T - _GAMMA_0 * T,
         sides=_bessel_integral,
         example=GENERIC_DRIFT,
-        at=_POSITIVE,
+        at=POSITIVE,
     ),
     Entry(
         "(F.1)",

@@ -6,7 +6,8 @@ import sympy as sp
 
 from lamperti.symbolic.parser import X
 from lamperti.symbolic.register.ait_sahalia_mykland.setting import B, Model, W, a, m, mu, s
-from lamperti.symbolic.register.entry import Entry, column
+from lamperti.symbolic.register.entry import Entry
+from lamperti.symbolic.register.forms import column
 from lamperti.symbolic.sampling.notation import K_CHI, K_DELTA, E, Moment
 
 da, dmu = a.diff(X), mu.diff(X)

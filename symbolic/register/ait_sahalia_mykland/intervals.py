@@ -4,37 +4,34 @@ from collections.abc import Callable
 
 import sympy as sp
 
-from lamperti.symbolic.parser import X
-from lamperti.symbolic.register.ait_sahalia_mykland.setting import Model, m
-from lamperti.symbolic.register.entry import Entry, Sides, column, notation, spelled, stacked
-from lamperti.symbolic.theory.process import GENERIC_DRIFT
+from lamperti.symbolic.register.ait_sahalia_mykland.setting import POSITIVE, Model, m
+from lamperti.symbolic.register.entry import Entry
+from lamperti.symbolic.register.forms import Sides, column, normal_density, notation, spelled, stacked
+from lamperti.symbolic.theory.generic import GENERIC_DRIFT
 
 b, q, n, z, delta = sp.symbols("b q n z delta")
 g, M, MEAN = notation("g"), notation("m", r"m_{{}}"), notation("Mean", r"E\left[{}\right]")
 _SECOND = sp.Symbol("m2")
 
-_POSITIVE = {X: sp.S.One}
 _TWO_POINTS = {sp.Rational(2, 5): sp.Rational(5, 7), sp.Rational(9, 4): sp.Rational(2, 7)}
 _ORDERS = (0, 2, 4)
 
 
-def _normal(x: sp.Expr) -> sp.Expr:
-    return sp.exp(-(x**2) / 2) / sp.sqrt(2 * sp.pi)
-
-
 def _chi_squared(x: sp.Expr) -> sp.Expr:
-    return _normal(sp.sqrt(x)) / sp.sqrt(x)
+    return normal_density(sp.sqrt(x)) / sp.sqrt(x)
 
 
 def _defined(density: sp.Expr, power: int, highest: sp.Expr = sp.oo) -> sp.Expr:
     """(5.14), for a density in delta that ends at `highest`."""
-    return sp.Integral(2 * z**-power * density.subs(delta, b / z**2) * _normal(z), (z, sp.sqrt(b / highest), sp.oo))
+    return sp.Integral(
+        2 * z**-power * density.subs(delta, b / z**2) * normal_density(z), (z, sp.sqrt(b / highest), sp.oo)
+    )
 
 
 def _at_a_point(power: sp.Expr) -> sp.Expr:
     """(5.14) for a unit mass at delta: the change of variable from z to b/z**2."""
     root = sp.sqrt(b / delta)
-    return 2 * root**-power * _normal(root) * -root.diff(delta)
+    return 2 * root**-power * normal_density(root) * -root.diff(delta)
 
 
 _ONE_POINT = (b / delta) ** (2 - q / 2) * g(b / delta)
@@ -63,7 +60,11 @@ def _averaged(form: sp.Expr, function: Callable[[int], sp.Expr]) -> sp.Expr:
 _K, _R = sp.sqrt(2 * b / m), sp.sqrt(b / (2 * m))
 _TAIL = sp.erfc(_R / sp.sqrt(2)) / 2
 _EXPONENTIAL = column(sp.exp(-_K) / m, sp.exp(-_K) / (m * _K), sp.exp(-_K) * (1 + _K) / (m * _K**3))
-_UNIFORM = column(_TAIL / m, (_normal(_R) / _R - _TAIL) / m, (_normal(_R) / _R**3 - _normal(_R) / _R + _TAIL) / (3 * m))
+_UNIFORM = column(
+    _TAIL / m,
+    (normal_density(_R) / _R - _TAIL) / m,
+    (normal_density(_R) / _R**3 - normal_density(_R) / _R + _TAIL) / (3 * m),
+)
 _SQUARES = (MEAN((M(0) / M(2)) ** 2), MEAN((b * M(4) / M(2)) ** 2))
 _LOST = "Our copy has the table's caption alone, so this is our form."
 
@@ -79,7 +80,7 @@ def _row(law: str, moment: sp.Expr, functions: sp.Matrix, density: sp.Expr, high
         column(moment, *functions),
         sides=sides,
         example=GENERIC_DRIFT,
-        at=_POSITIVE,
+        at=POSITIVE,
         remark=_LOST,
     )
 
@@ -92,7 +93,7 @@ ENTRIES = [
         _ONE_POINT / b,
         sides=lambda _, form: (spelled(form, {g: _chi_squared}), _at_a_point(q)),
         example=GENERIC_DRIFT,
-        at=_POSITIVE,
+        at=POSITIVE,
         remark="The factor cancels in (5.16) and (5.17), but not where (5.18) mixes a discrete and a continuous law.",
     ),
     Entry(
@@ -101,7 +102,7 @@ ENTRIES = [
         3 - _SQUARES[0],
         sides=_conditional_variance(b / delta),
         example=GENERIC_DRIFT,
-        at=_POSITIVE,
+        at=POSITIVE,
     ),
     Entry(
         "Proposition 5",
@@ -109,7 +110,7 @@ ENTRIES = [
         _SECOND - _SQUARES[1],
         sides=_conditional_variance(delta),
         example=GENERIC_DRIFT,
-        at=_POSITIVE,
+        at=POSITIVE,
     ),
     Entry(
         "After (5.18)",
@@ -117,7 +118,7 @@ ENTRIES = [
         column(2, 5 * m**2 / 4),
         sides=lambda _, form: (form, _averaged(column(*_SQUARES), lambda k: _EXPONENTIAL[k // 2])),
         example=GENERIC_DRIFT,
-        at=_POSITIVE,
+        at=POSITIVE,
     ),
     Entry(
         "Table 2",
@@ -128,7 +129,7 @@ ENTRIES = [
             column(*(_at_a_point(k).subs(delta, m) for k in _ORDERS)),
         ),
         example=GENERIC_DRIFT,
-        at=_POSITIVE,
+        at=POSITIVE,
         remark=_LOST,
     ),
     _row("uniform", (2 * m) ** n / (n + 1), _UNIFORM, 1 / (2 * m), 2 * m),

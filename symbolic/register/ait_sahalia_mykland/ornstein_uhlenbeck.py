@@ -7,13 +7,15 @@ import sympy as sp
 from lamperti.symbolic.equality import normal_form
 from lamperti.symbolic.parser import X
 from lamperti.symbolic.register.ait_sahalia_mykland.setting import OU, Model, m, s
-from lamperti.symbolic.register.entry import Entry, column
+from lamperti.symbolic.register.entry import Entry
+from lamperti.symbolic.register.forms import column
 from lamperti.symbolic.sampling.notation import E, Moment
-from lamperti.symbolic.series import exponential
+from lamperti.symbolic.series import density_coefficients
 from lamperti.symbolic.step import X0, X1
 from lamperti.symbolic.theory import operators
+from lamperti.symbolic.theory.generic import THETA
 from lamperti.symbolic.theory.operators import EPSILON
-from lamperti.symbolic.theory.process import THETA, T
+from lamperti.symbolic.theory.process import T
 
 t, z0, z1, k = THETA, X0, X1, sp.Symbol("k")
 
@@ -60,7 +62,7 @@ def _coefficient(j: int, *forms: sp.Expr, remark: str = "") -> Entry:
     """The factor j! is part of the form, and the states are not divided by sigma."""
 
     def derived(model: Model) -> sp.Expr:
-        return sp.factorial(j) * exponential(model.log_coefficients(3))[j]
+        return density_coefficients(model.log_coefficients(3))[j]
 
     return Entry("Section 7.3", f"c_{j}", *forms, derived=derived, example=OU, remark=remark)
 

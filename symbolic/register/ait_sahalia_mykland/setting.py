@@ -7,12 +7,14 @@ from typing import Any
 import sympy as sp
 
 from lamperti.symbolic.parser import X
-from lamperti.symbolic.register.entry import DoesNotApply, Setting, spelled
+from lamperti.symbolic.register.entry import DoesNotApply, Setting
+from lamperti.symbolic.register.forms import spelled
 from lamperti.symbolic.sampling.expansion import sampling_series
 from lamperti.symbolic.sampling.notation import E, Moment
 from lamperti.symbolic.theory import coefficients
+from lamperti.symbolic.theory.generic import GENERIC_DRIFT, THETA, specialise
 from lamperti.symbolic.theory.operators import EPSILON
-from lamperti.symbolic.theory.process import GENERIC_DRIFT, THETA, Process, specialise
+from lamperti.symbolic.theory.process import Process
 
 m, v = sp.symbols("m v")
 mu, s = GENERIC_DRIFT.drift, GENERIC_DRIFT.variance
@@ -20,6 +22,8 @@ a = mu.diff(THETA)
 W, B, C = E(a**2), E(a.diff(X)), E(mu.diff(X))
 
 OU = Process(-THETA * X, sp.sqrt(s), (THETA, s))
+
+POSITIVE = {X: sp.S.One}  # for `at`: an entry with any value given is tried at positive values of the others
 
 _MOMENTS = {m: Moment(1), v: Moment(2) - Moment(1) ** 2}
 

@@ -6,13 +6,16 @@ from functools import cache
 import sympy as sp
 
 from lamperti.symbolic.algebra.ring import element_of
+from lamperti.symbolic.domain import LINE
 from lamperti.symbolic.parser import X
-from lamperti.symbolic.register.entry import Entry, Sides, column, notation, spelled
+from lamperti.symbolic.register.entry import Entry
 from lamperti.symbolic.register.expansions import log_density_sides
+from lamperti.symbolic.register.forms import Sides, column, normal_density, normal_mean, notation, spelled
 from lamperti.symbolic.register.jeong_park.setting import Model
 from lamperti.symbolic.step import X0, X1
 from lamperti.symbolic.theory import coefficients, operators, scale
-from lamperti.symbolic.theory.process import GENERIC, LINE, Process, T
+from lamperti.symbolic.theory.generic import GENERIC
+from lamperti.symbolic.theory.process import Process, T
 
 _mu, _sigma = GENERIC.drift, GENERIC.diffusion
 _Z = sp.Symbol("z")
@@ -25,22 +28,10 @@ _MILSTEIN = _EULER + _S * _SLOPE * T * (_Z**2 - 1) / 2  # (12)
 _VARPI = sp.sqrt(_S**2 + T * (_S * _SLOPE) ** 2 + 2 * _S * _SLOPE * (X1 - X0 - T * _M))
 
 
-def _gaussian(residual: sp.Expr, variance: sp.Expr) -> sp.Expr:
-    return sp.exp(-(residual**2) / (2 * variance)) / sp.sqrt(2 * sp.pi * variance)
-
-
 @cache
 def _law_of(scheme: sp.Expr) -> sp.Expr:
     """The density at x1 of a polynomial in a standard normal z."""
-    return sp.Add(
-        *((_gaussian(_Z, sp.S.One) / abs(scheme.diff(_Z))).subs(_Z, root) for root in sp.roots(scheme - X1, _Z))
-    )
-
-
-def normal_mean(polynomial: sp.Expr, z: sp.Symbol = _Z, variance: sp.Expr = sp.S.One) -> sp.Expr:
-    """Of a polynomial in a centred normal z."""
-    terms = sp.Poly(polynomial, z).terms()
-    return sp.Add(*(c * sp.factorial2(k - 1) * variance ** (k // 2) for (k,), c in terms if k % 2 == 0))
+    return sp.Add(*((normal_density(_Z) / abs(scheme.diff(_Z))).subs(_Z, root) for root in sp.roots(scheme - X1, _Z)))
 
 
 def _moment(model: Model, f: sp.Expr) -> sp.Expr:
@@ -82,7 +73,7 @@ def _hermite(model: Model, density: sp.Expr, series: sp.Expr) -> Sides:
     eta = cache(lambda: coefficients.polynomial_coefficients(model.process, 2 * _DEGREE, _DEGREE))
     definitions = {
         _P: lambda z: series.subs(_Z, z),
-        _PHI: lambda z: _gaussian(z, sp.S.One),
+        _PHI: normal_density,
         _H: sp.hermite_prob,
         _ETA: lambda j: eta()[j],
         _TAU: _transform(model.process),
@@ -116,7 +107,7 @@ ENTRIES = [
     Entry(
         "(11)",
         "Euler's density",
-        _gaussian(X1 - X0 - T * _M, T * _S**2),
+        normal_density(X1 - X0 - T * _M, T * _S**2),
         derived=lambda _: _law_of(_EULER),
         example=_FROZEN,
     ),
@@ -134,7 +125,9 @@ ENTRIES = [
         "(14)",
         "mean and variance of Milstein's increment",
         column(T * _M, T * _S**2 + T**2 / 2 * (_S * _SLOPE) ** 2),
-        derived=lambda _: column(normal_mean(_MILSTEIN - X0), normal_mean((_MILSTEIN - normal_mean(_MILSTEIN)) ** 2)),
+        derived=lambda _: column(
+            normal_mean(_MILSTEIN - X0, _Z), normal_mean((_MILSTEIN - normal_mean(_MILSTEIN, _Z)) ** 2, _Z)
+        ),
         example=_FROZEN,
     ),
     Entry(

@@ -1,19 +1,21 @@
 """Example 2.1: the transition and stationary laws that are known exactly."""
 
-import math
 from collections.abc import Callable
 
 import sympy as sp
 
 from lamperti.symbolic.algebra.ring import Ring
+from lamperti.symbolic.domain import HALF_LINE
 from lamperti.symbolic.parser import X
-from lamperti.symbolic.register.entry import Entry, Setting, Sides, column
+from lamperti.symbolic.register.entry import Entry, Setting
+from lamperti.symbolic.register.forms import Sides, column
 from lamperti.symbolic.register.jeong_park.setting import A1, A2, BM, OU, SR
 from lamperti.symbolic.theory import operators, scale
-from lamperti.symbolic.theory.process import ALPHA, BETA, Process, T
+from lamperti.symbolic.theory.generic import ALPHA, BETA
+from lamperti.symbolic.theory.process import Process, T
 
 _U, _NU, _OMEGA = sp.symbols("u nu omega")
-_GBM = Process(_NU * X, _OMEGA * X, (_NU, _OMEGA), (0.0, math.inf))
+_GBM = Process(_NU * X, _OMEGA * X, (_NU, _OMEGA), HALF_LINE)
 _GROWTH = sp.exp(A2 * T)
 
 

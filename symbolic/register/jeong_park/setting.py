@@ -1,23 +1,23 @@
 """The paper's model dX = mu(X, alpha) dt + sigma(X, beta) dW, and its examples."""
 
-import math
 from functools import cache
 
 import sympy as sp
 
+from lamperti.symbolic.domain import HALF_LINE
 from lamperti.symbolic.parser import X
 from lamperti.symbolic.register.entry import DoesNotApply, Setting
 from lamperti.symbolic.theory import lemma
-from lamperti.symbolic.theory.process import ALPHA, BETA, GENERIC, Process, formulas_for, specialise
+from lamperti.symbolic.theory.generic import ALPHA, BETA, GENERIC, formulas_for, specialise
+from lamperti.symbolic.theory.process import Process
 
 A1, A2, B1, B2 = sp.symbols("alpha_1 alpha_2 beta_1 beta_2")
-_HALF_LINE = (0.0, math.inf)
 
 BM = Process(ALPHA, BETA, (ALPHA, BETA))
 OU = Process(A1 + A2 * X, BETA, (A1, A2, BETA))
-SR = Process(A1 + A2 * X, BETA * sp.sqrt(X), (A1, A2, BETA), _HALF_LINE)
-CEV = Process(A1 + A2 * X, B1 * X**B2, (A1, A2, B1, B2), _HALF_LINE)
-NLD = Process(A1 + A2 / X, sp.sqrt(B1 + B2 * X), (A1, A2, B1, B2), _HALF_LINE)
+SR = Process(A1 + A2 * X, BETA * sp.sqrt(X), (A1, A2, BETA), HALF_LINE)
+CEV = Process(A1 + A2 * X, B1 * X**B2, (A1, A2, B1, B2), HALF_LINE)
+NLD = Process(A1 + A2 / X, sp.sqrt(B1 + B2 * X), (A1, A2, B1, B2), HALF_LINE)
 
 
 class Model(Setting):
