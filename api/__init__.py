@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING, Any
 from lamperti.runtime.errors import DataError, ModelError
 
 if TYPE_CHECKING:
+    from lamperti import plot as plot
     from lamperti import sampling
     from lamperti.comparison import compare
     from lamperti.examples import load_example
+    from lamperti.export import table
     from lamperti.files import read_series
     from lamperti.inference import Test
     from lamperti.likelihood import Likelihood
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
     from lamperti.restrictions import JointTest
     from lamperti.result import Fit
     from lamperti.rolling import Rolling
+    from lamperti.saving import load_fit
     from lamperti.study import Study
 
 __all__ = [
@@ -30,8 +33,10 @@ __all__ = [
     "Test",
     "compare",
     "load_example",
+    "load_fit",
     "read_series",
     "sampling",
+    "table",
 ]
 
 # Imported on first use, so that the command line and generated modules start quickly.
@@ -62,4 +67,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return [*__all__, "plot"]  # which needs matplotlib, and so is not among those

@@ -21,7 +21,7 @@ def compare(fits: Iterable[Fit] | Mapping[Any, Fit]) -> pd.DataFrame:
     given = list(fits.values() if isinstance(fits, Mapping) else fits) if isinstance(fits, Iterable) else []
     if not given or not all(isinstance(fit, Fit) for fit in given):
         raise ModelError("compare takes a list of fits, or a mapping of names to fits, as made by Model.fit")
-    names = list(fits) if isinstance(fits, Mapping) else _names(given)
+    names = list(fits) if isinstance(fits, Mapping) else default_names(given)
     for name, fit in zip(names[1:], given[1:], strict=True):
         require_comparable(given[0], fit, f"{names[0]} and {name}")
     columns = {"loglik": "loglik", "n_params": "n_estimated", "aic": "aic", "bic": "bic", "converged": "converged"}
@@ -66,7 +66,7 @@ def require_comparable(first: Fit, second: Fit, which: str) -> None:
         )
 
 
-def _names(fits: list[Fit]) -> list[str]:
+def default_names(fits: list[Fit]) -> list[str]:
     names, seen = [], Counter[str]()
     for fit in fits:
         name = fit.model.name or " ".join(f"{fit.model.drift}; {fit.model.diffusion}".split())

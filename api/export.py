@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from lamperti.comparison import _names, compare
+from lamperti.comparison import compare, default_names
 from lamperti.layout import Name, Row, Table, numeral
 from lamperti.plain import plain
 from lamperti.result import Fit
@@ -60,7 +60,7 @@ def table(fits: Fit | Iterable[Fit] | Mapping[str, Fit]) -> Table:
     every = list(fits.values() if isinstance(fits, Mapping) else fits if isinstance(fits, Iterable) else [fits])
     if not every or not all(isinstance(fit, Fit) for fit in every):
         raise ModelError("table takes a fit, a list of fits, or a mapping of headings to fits")
-    named = dict(zip(fits if isinstance(fits, Mapping) else _names(every), every, strict=True))
+    named = dict(zip(fits if isinstance(fits, Mapping) else default_names(every), every, strict=True))
     columns, numbers, rows = [str(name) for name in named], dict[tuple[str, str], tuple[float, ...]](), list[Row]()
     for name in dict.fromkeys(name for fit in every for name in fit.model.parameters):
         pairs = [(fit.params.get(name, math.nan), fit.std_err.get(name, math.nan)) for fit in every]

@@ -23,7 +23,7 @@ from lamperti.runtime.inference.intervals import Critical, interval_end
 from lamperti.runtime.inference.primary import FOR_ERRORS, FOR_RATIOS, Sample, Stretch, primary_draws
 from lamperti.runtime.inference.profile import Peak, Profile
 from lamperti.runtime.likelihood import SeriesLikelihood
-from lamperti.runtime.longrun.formulas import Process
+from lamperti.runtime.longrun.formulas import Process, formulas_of
 from lamperti.runtime.start import Search, scoring
 from lamperti.seeds import read_count, read_seed
 
@@ -117,7 +117,7 @@ class Inference:
             errors, controls = curved(process, self._sample.points, self._blocks.drift, draws.errors), draws.scores
         else:
             return self._theta
-        bias = mean_error(errors, controls) if 2 * len(errors) > law.draws else np.nan
+        bias = mean_error(formulas_of(self._compiled), errors, controls) if 2 * len(errors) > law.draws else np.nan
         most = np.nan_to_num(_MOST * self._fit.std_err.to_numpy())
         theta: Floats = np.clip(self._theta - np.clip(bias, -most, most), self._compiled.lower, self._compiled.upper)
         return theta

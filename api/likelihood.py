@@ -72,7 +72,7 @@ class Likelihood:
         """How many steps are taken from the series and given to the exact density."""
         return self._series.rerouted(all_values(self.parameters, params))
 
-    def estimate(self, start: Mapping[int, float], fixed: Mapping[int, float]) -> Estimate:
+    def _estimate(self, start: Mapping[int, float], fixed: Mapping[int, float]) -> Estimate:
         """The maximum, as `Model.fit` needs it. Both arguments map positions of parameters to values."""
         found = estimate(self._compiled, self._data.steps, self._series, start, fixed, local=self._method.approximate)
         return with_robust_covariance(found, self._series) if self.estimator == "pfml" else found

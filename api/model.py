@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from lamperti.asymptotics import Asymptotics
     from lamperti.effects import sampling_effects
     from lamperti.result import Fit
+    from lamperti.rolling import rolling
     from lamperti.simulation import simulate
     from lamperti.study import study
     from lamperti.symbolic.workbench import Workbench
@@ -199,11 +200,12 @@ class Model:
             )
         likelihood = Likelihood(self._spec, chosen, design)
         return make_fit(
-            self, likelihood, likelihood.estimate(given, held), tuple(self.parameters[j] for j in sorted(held))
+            self, likelihood, likelihood._estimate(given, held), tuple(self.parameters[j] for j in sorted(held))
         )
 
     if TYPE_CHECKING:
         simulate, study, sampling_effects = simulate, study, sampling_effects
+        rolling = rolling
     else:
         simulate, study, sampling_effects = Deferred("simulation"), Deferred("study"), Deferred("effects")
         rolling = Deferred("rolling")

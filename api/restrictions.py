@@ -149,7 +149,7 @@ def _restricted(fit: Fit, null: Any) -> tuple[dict[int, float], Fit, str]:
     fixed, text, found = {**fit._held, **held}, _shown(fit, held), []
     for start in (dict(enumerate(fit._theta.tolist())), {}):
         with suppress(ModelError):
-            found.append(fit._likelihood.estimate(start, fixed))
+            found.append(fit._likelihood._estimate(start, fixed))
     if not found:
         raise ModelError(f"the model cannot give these data with {text}; test other values")
     best = max(found, key=lambda one: one.optimum.value + 1e-3 * (one.optimum.stop is Stop.CONVERGED))

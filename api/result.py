@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
     from lamperti.delta import derived
     from lamperti.diagnostics import diagnostics
-    from lamperti.export import to_dict
+    from lamperti.export import _repr_html_, to_dict, to_frame, to_latex
     from lamperti.forecasts import forecast
     from lamperti.model import Model
     from lamperti.outliers import outliers
@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from lamperti.residuals import least_likely, residuals
     from lamperti.restrictions import lr_test, score_test, wald_test
     from lamperti.robust import robust
+    from lamperti.saving import save
     from lamperti.study import Study
 
 
@@ -197,7 +198,8 @@ class Fit:
         return summarise(self)
 
     if TYPE_CHECKING:
-        to_dict, residuals, least_likely, outliers = to_dict, residuals, least_likely, outliers
+        to_dict, to_frame, to_latex, _repr_html_, save = to_dict, to_frame, to_latex, _repr_html_, save
+        residuals, least_likely, outliers = residuals, least_likely, outliers
         diagnostics, forecast, profile, robust, derived = diagnostics, forecast, profile, robust, derived
         wald_test, lr_test, score_test = wald_test, lr_test, score_test
     else:

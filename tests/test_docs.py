@@ -1,5 +1,6 @@
 """The manual's examples run, and the catalogue's models work."""
 
+import inspect
 import re
 import shlex
 from pathlib import Path
@@ -12,12 +13,40 @@ from lamperti.catalogue import entries
 from lamperti.cli import _joined, main, parsers
 
 ROOT = Path(__file__).parent.parent
-PAGES = {path.name: path.read_text("utf-8") for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
+PATHS = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = {path.name: path.read_text("utf-8") for path in PATHS}
 
 
 @pytest.mark.parametrize("page", [name for name, text in PAGES.items() if "```python" in text])
-def test_examples_run(page):
+def test_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
     exec("\n".join(re.findall(r"```python\n(.*?)```", PAGES[page], re.DOTALL)), {})
+
+
+@pytest.mark.parametrize("path", PATHS, ids=PAGES)
+def test_links_lead_somewhere(path):
+    prose = re.sub(r"(?s)```.*?```|`.*?`", "", PAGES[path.name])
+    for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
+        target = path.parent / name if name else path
+        assert target.exists(), name
+        if anchor:
+            titles = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8"))
+            assert anchor in [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles]
+
+
+@pytest.mark.parametrize(
+    ("prefix", "owner"), [("lp", lp), ("model", lp.Model), ("fit", lp.Fit), ("lik", lp.Likelihood)]
+)
+def test_the_reference_has_every_name_with_its_arguments(prefix, owner):
+    listed = dict(re.findall(rf"`(?:{prefix}|lp\.{owner.__name__})\.(\w+)(?:\((.*?)\))?`", PAGES["api.md"]))
+    names = [*dir(owner), *getattr(owner, "__dataclass_fields__", ())]
+    assert set(listed) == {name for name in names if name[0] != "_"}
+    for name, arguments in listed.items():
+        if arguments:
+            real = list(inspect.signature(getattr(owner, name)).parameters)
+            bound = owner is not lp and not inspect.ismethod(getattr(owner, name))
+            assert re.findall(r"(?:^|, )\**([a-z]\w*)", arguments) == real[bound:], name
 
 
 def command_lines(text):

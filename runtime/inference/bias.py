@@ -3,23 +3,25 @@
 import numpy as np
 
 from lamperti.runtime.arrays import Floats
-from lamperti.runtime.graph import Tape
+from lamperti.runtime.derivatives import gradient
+from lamperti.runtime.graph import PARAMETER, Tape
 from lamperti.runtime.inference.blocks import responses
-from lamperti.runtime.longrun.formulas import Process
+from lamperti.runtime.longrun.formulas import Formulas, Process
 
 _FENCE, _WILD = 3.0, 10.0  # interquartile ranges beyond the quartiles
 _MANY = 0.01  # of Cauchy's law, 3% are wild
 _ROUNDS = 8
 
 
-def mean_error(errors: Floats, controls: Floats) -> Floats:
-    """With far outliers pulled in; zero where they are so many that there is no mean, as for a ratio near 0/0.
+def mean_error(formulas: Formulas, errors: Floats, controls: Floats) -> Floats:
+    """With far outliers pulled in; zero for a ratio that has so many of them that there is no mean.
 
     The controls are known to have mean zero, so the part of the noise that they explain is taken out.
     """
     lower, upper = np.quantile(errors, [0.25, 0.75], axis=0)
     beyond = np.maximum(lower - errors, errors - upper)
     wild = np.mean(beyond > _WILD * (upper - lower), axis=0) > _MANY
+    wild &= any(slope.varies & PARAMETER for slope in gradient(formulas.mu, formulas.parameters))  # else no ratios
     fenced = np.clip(errors, lower - _FENCE * (upper - lower), upper + _FENCE * (upper - lower))
     design = np.column_stack([np.ones(len(errors)), controls / np.abs(controls).max(axis=0)])
     return np.where(wild, 0.0, np.linalg.lstsq(design, fenced)[0][0])
