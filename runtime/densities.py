@@ -122,7 +122,7 @@ class Numerical:
             errors[defined] = Series(finer, "hermite").errors(theta, steps.take(defined))
         solved = np.flatnonzero(defined & ((errors > self.tolerance) | (finer is None)))
         part = steps.take(solved)
-        solution = Solution(self.compiled, theta, part.x0, part.x1, part.durations, split_up=self.far_tails, share=True)
+        solution = Solution(self.compiled, theta, part, split_up=self.far_tails, share=True)
         if finer is None and (solution.errors > _TRUSTED).any() and (finer := self.finer()) is not None:
             errors[solved] = Series(finer, "hermite").errors(theta, part)
         kept = np.ones(len(solved), dtype=bool)
@@ -134,15 +134,15 @@ class Numerical:
 
         def assemble(thetas: Floats, solved_values: Floats) -> Floats:
             result = np.full((len(thetas), count), -np.inf)
-            result[:, solved] = solved_values
+            result[:, solved[kept]] = solved_values
             if finer is not None and expanded.any():
                 # Unbounded, because a difference may cross a bound.
                 series, rest = finer.density("hermite", equal_steps=steps.equal, bounded=False), steps.take(expanded)
-                result[:, expanded] = [rest.run(series, point)[0] for point in thetas.tolist()]
+                result[:, expanded] = np.concatenate(list(map(rest.runner(series), thetas.tolist())))
             return result
 
-        (values,) = assemble(np.array([theta]), solution.values)
-        return Evaluation.by_differences(theta, values, errors, lambda thetas: assemble(thetas, solution.at(thetas)))
+        (values,) = assemble(np.array([theta]), solution.values[kept])
+        return Evaluation.by_differences(theta, values, errors, lambda at: assemble(at, solution.at(at, kept)))
 
 
 @dataclass(frozen=True)

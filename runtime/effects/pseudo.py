@@ -193,7 +193,7 @@ class Pseudo:
         if not len(far):
             return far, theta, np.zeros((count, 0)), np.zeros((count, count, 0))
         steps, free = at.steps(self._which[far], self._duration), np.isin(np.arange(len(theta)), self._chosen)
-        solution = Solution(design.compiled, theta.tolist(), steps.x0, steps.x1, steps.durations, split_up=False)
+        solution = Solution(design.compiled, theta.tolist(), steps, split_up=False)
         rows = differences(solution.at, theta.tolist(), solution.values, 2, 3 * self._moves(at), free)
         good = np.isfinite(rows).all(axis=0) & (solution.errors < 1e-3)
         _, slopes, curvatures = unpack(rows[:, good], len(theta))

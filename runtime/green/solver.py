@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lamperti.runtime.arrays import Floats, Integers
+from lamperti.runtime.arrays import Flags, Floats, Integers
 from lamperti.runtime.compiled import Compiled
 from lamperti.runtime.green.halves import Halves
 from lamperti.runtime.green.inversion import Inversion
+from lamperti.runtime.steps import Steps
 
 # Splitting costs a hundred inversions. A step needs it only if both its ends are some 7 standard deviations out,
 # so parameters that make more steps than this need it are of no interest, and just have their errors reported.
@@ -19,17 +20,9 @@ class Solution:
 
     @np.errstate(all="ignore")
     def __init__(
-        self,
-        compiled: Compiled,
-        theta: Sequence[float],
-        x0: Floats,
-        x1: Floats,
-        dt: Floats,
-        *,
-        split_up: bool = True,
-        share: bool = False,
+        self, compiled: Compiled, theta: Sequence[float], steps: Steps, *, split_up: bool = True, share: bool = False
     ) -> None:
-        (x0, x1, dt), self._places = _distinct(x0, x1, dt)
+        (x0, x1, dt), self._places = _distinct(steps.x0, steps.x1, steps.durations)
         self._whole = whole = Inversion(compiled, theta, x0, x1, dt, share=share)
         values, errors = whole.values.copy(), whole.errors.copy()
         self._split, self._tried = np.zeros(len(x0), dtype=bool), np.flatnonzero(whole.cancelled)
@@ -40,12 +33,13 @@ class Solution:
         self.values, self.errors = values[self._places], errors[self._places]
 
     @np.errstate(all="ignore")
-    def at(self, thetas: Floats) -> Floats:
-        """A row of log densities for each row of parameters."""
-        values = self._whole.at(thetas, ~self._split)
-        if self._split.any():
-            values[:, self._split] = self._halves.at(thetas, self._split[self._tried])
-        return values[:, self._places]
+    def at(self, thetas: Floats, which: Flags | slice = slice(None)) -> Floats:
+        """Some steps' log densities, a row for each row of parameters."""
+        chosen = np.bincount(self._places[which], minlength=len(self._split)) > 0
+        values = self._whole.at(thetas, chosen & ~self._split)
+        if (split := chosen & self._split).any():
+            values[:, split] = self._halves.at(thetas, split[self._tried])
+        return values[:, self._places[which]]
 
 
 def _distinct(*columns: Floats) -> tuple[Floats, Integers]:

@@ -18,7 +18,7 @@ AT_A_POINT = 5  # the solution, the other one over their Wronskian, and the scal
 
 @cache
 def kernel() -> Kernel:
-    """kernel(cells, stride, masses, layout, after, steps, nodes, passed, reached, green), as `Sweep` lays them out."""
+    """kernel(cells, stride, masses, layout, after, steps, nodes, passed, reached, green): see `Line.sweep`."""
     return Kernel("trail", _build, ctypes.c_void_p, ctypes.c_int64, *[ctypes.c_void_p] * 8)
 
 

@@ -93,7 +93,7 @@ class _Batch:
         total = self._series(rest, features)
         self._alone = alone = self._share(theta, pairs, rest, total, density.tolerance)
         part = steps.take(alone.step)
-        self._solution = Solution(self._compiled, theta, part.x0, part.x1, alone.duration, split_up=False)
+        self._solution = Solution(self._compiled, theta, Steps(part.x0, part.x1, alone.duration), split_up=False)
         logs, doubts = self._solution.values, self._solution.errors
         # Above 1, an error is that of a sum that cancelled, and relative; or that of a crude exponent.
         doubts = np.minimum(doubts, np.maximum(np.log1p(doubts), 10 + np.abs(logs) / 10))

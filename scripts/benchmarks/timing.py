@@ -49,17 +49,19 @@ def once(call: Callable[..., object], *arguments: object) -> float:
 
 @contextmanager
 def patience(seconds: float) -> Iterator[None]:
-    """Raises TimeoutError after so much processor time."""
+    """Raises TimeoutError after so much processor time. A timer on that time itself would make its clock coarse."""
+    deadline = time.process_time() + seconds
 
-    def give_up(*_: object) -> None:
-        raise TimeoutError
+    def check(*_: object) -> None:
+        if time.process_time() > deadline:
+            raise TimeoutError
 
-    signal.signal(signal.SIGPROF, give_up)
-    signal.setitimer(signal.ITIMER_PROF, seconds)
+    signal.signal(signal.SIGALRM, check)
+    signal.setitimer(signal.ITIMER_REAL, seconds, 0.1)
     try:
         yield
     finally:
-        signal.setitimer(signal.ITIMER_PROF, 0)
+        signal.setitimer(signal.ITIMER_REAL, 0)
 
 
 def gain_of_two_threads(call: Call) -> float:
