@@ -17,7 +17,7 @@ CIR = Workbench("kappa*(mu - x)", "sigma*sqrt(x)")
 
 
 def number(expression, **values):
-    return float(expression.xreplace({sp.Symbol(name): sp.Float(str(v), 80) for name, v in values.items()}).evalf(20))
+    return float(expression.xreplace({sp.Symbol(name): sp.Float(str(v), 80) for name, v in values.items()}).evalf(15))
 
 
 def test_the_coefficients_of_ou_are_those_of_its_exact_density():
@@ -91,6 +91,27 @@ def test_transform_scale_and_speed_obey_their_definitions(name):
     assert bench.check(slope.subs(x, sp.S.Half).replace(sp.Integral, lambda *_: 0), 1)
     assert bench.check(bench.speed_density("1/2") * slope * bench.diffusion**2, 1)
     assert bench.check(bench.lam(), -(nu**2 + bench.diffusion * nu.diff(x)) / 2)
+
+
+@pytest.mark.parametrize(
+    ("diffusion", "points", "values"),
+    [
+        ("sqrt(a*x*(1 - x))", (0.1, 0.9), [(0.7, 0)]),
+        ("sqrt(b - a*x**2)", (-0.9, 0.6), [(0.7, 1.3), (-0.7, 1.3)]),
+        ("sqrt(b - a*x**2)", (2, 4), [(-0.7, -1.3)]),
+        ("sqrt(b + a*x**2)", (-0.9, 0.6), [(0.7, 1.3), (-0.7, 1.3)]),
+        ("b - a*x**2", (-0.9, 0.6), [(0.7, 1.3), (-0.7, 1.3)]),
+        ("b + a*x**2", (-0.9, 0.6), [(0.7, 1.3), (-0.7, 1.3)]),
+    ],
+)
+def test_the_transform_of_a_quadratic_crosses_no_branch_cut(diffusion, points, values):
+    bench = Workbench("0", diffusion)
+    start, end = (bench.transform().subs(x, point) for point in points)
+    for a, b in values:
+        given = {"a": a, "b": b}
+        truth = mp.quad(sp.lambdify(x, 1 / bench.diffusion.subs(given)), points)
+        assert complex((end - start).subs(given)) == pytest.approx(complex(truth), abs=1e-12)
+    assert not bench.transform().has(sp.I)
 
 
 def test_eta_and_the_moments_agree_with_exact_laws():

@@ -87,9 +87,10 @@ def _quadratic(factor: sp.Poly, q: sp.Expr, e: sp.Rational, sample: Sample) -> s
         if e == -sp.S.Half:
             if a.is_negative:
                 return -sp.asin(slope / sp.sqrt(-gap)) / sp.sqrt(-a)
-            return sp.log(
-                sp.sign(sample(slope + 2 * sp.sqrt(a * q))) * (slope + 2 * sp.sqrt(a) * sp.sqrt(q))
-            ) / sp.sqrt(a)
+            # Either form holds for any signs, up to a constant. The one taken is real at typical values.
+            if sample(a).is_negative:
+                return -sp.atan(slope / (2 * sp.sqrt(-a) * sp.sqrt(q))) / sp.sqrt(-a)
+            return _power_log(slope + 2 * sp.sqrt(a) * sp.sqrt(q), -1, 0, sample) / sp.sqrt(a)
         if e == -1:
             if not sample(gap).is_negative:
                 return 2 * sp.atan(slope / sp.sqrt(gap)) / sp.sqrt(gap)

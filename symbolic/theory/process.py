@@ -103,6 +103,8 @@ class Process:
         formulas = sp.Tuple(self.drift, self.diffusion)
         positive = {p.base for p in formulas.atoms(sp.Pow) if not p.exp.is_Integer}
         positive |= {log.args[0] for log in formulas.atoms(sp.log)}
+        if any(not p.exp.is_Integer and p.base.free_symbols and p.base not in positive for p in argument.atoms(sp.Pow)):
+            return sp.log(argument)  # the root may be imaginary, and the square would then cross the log's cut
         return next((sp.log(side) for side in (argument, -argument) if side in positive), sp.log(argument**2) / 2)
 
     @cached_property
