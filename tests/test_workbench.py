@@ -10,6 +10,7 @@ import sympy as sp
 import lamperti as lp
 from lamperti.cli import main
 from lamperti.symbolic import E, Moment, Workbench, latex, plain_text
+from lamperti.symbolic.algebra.budget import within
 
 x, x0, x1, t, epsilon, delta = sp.symbols("x x0 x1 t epsilon Delta_0")
 kappa, mu, sigma, theta, s = sp.symbols("kappa mu sigma theta s")
@@ -112,6 +113,11 @@ def test_the_transform_of_a_quadratic_crosses_no_branch_cut(diffusion, points, v
         truth = mp.quad(sp.lambdify(x, 1 / bench.diffusion.subs(given)), points)
         assert complex((end - start).subs(given)) == pytest.approx(complex(truth), abs=1e-12)
     assert not bench.transform().has(sp.I)
+
+
+@pytest.mark.parametrize("calls", range(10, 14))
+def test_a_budget_stops_work_that_abandons_generators(calls):
+    assert within(calls, lambda: [next(k for k in (1, 2)) for _ in range(100) if (lambda: True)()]) is None
 
 
 def test_eta_and_the_moments_agree_with_exact_laws():

@@ -1,7 +1,9 @@
 """A bound on the work of sympy's open-ended routines."""
 
+import inspect
 import sys
 from collections.abc import Callable
+from types import FrameType
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -18,10 +20,11 @@ def within(calls: int, work: Callable[[], T]) -> T | None:
     """
     left = calls
 
-    def count(*_: Any) -> None:
+    def count(frame: FrameType, *_: Any) -> None:
         nonlocal left
         left -= 1
-        if left < 0:
+        # Not in a generator: one that is being discarded would swallow the exception, and the count would end.
+        if left < 0 and not frame.f_code.co_flags & inspect.CO_GENERATOR:
             raise _Spent
 
     before = sys.gettrace()
