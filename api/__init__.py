@@ -8,18 +8,18 @@ from lamperti.runtime.errors import DataError, ModelError
 if TYPE_CHECKING:
     from lamperti import plot as plot
     from lamperti import sampling
-    from lamperti.comparison import compare
-    from lamperti.examples import load_example
-    from lamperti.export import table
-    from lamperti.files import read_series
-    from lamperti.inference import Test
+    from lamperti.data.examples import load_example
+    from lamperti.files.series import read_series
+    from lamperti.inference.comparison import compare
+    from lamperti.inference.finite_span import Test
+    from lamperti.inference.restrictions import JointTest
     from lamperti.likelihood import Likelihood
     from lamperti.model import Model
-    from lamperti.restrictions import JointTest
+    from lamperti.output.export import table
     from lamperti.result import Fit
-    from lamperti.rolling import Rolling
-    from lamperti.saving import load_fit
-    from lamperti.study import Study
+    from lamperti.saving.fits import load_fit
+    from lamperti.studies.rolling import Rolling
+    from lamperti.studies.study import Study
 
 __all__ = [
     "DataError",
@@ -42,17 +42,17 @@ __all__ = [
 # Imported on first use, so that the command line and generated modules start quickly.
 _HOMES = {
     "Fit": "result",
-    "JointTest": "restrictions",
+    "JointTest": "inference.restrictions",
     "Likelihood": "likelihood",
     "Model": "model",
-    "Rolling": "rolling",
-    "Study": "study",
-    "Test": "inference",
-    "compare": "comparison",
-    "load_example": "examples",
-    "load_fit": "saving",
-    "read_series": "files",
-    "table": "export",
+    "Rolling": "studies.rolling",
+    "Study": "studies.study",
+    "Test": "inference.finite_span",
+    "compare": "inference.comparison",
+    "load_example": "data.examples",
+    "load_fit": "saving.fits",
+    "read_series": "files.series",
+    "table": "output.export",
 }
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 import lamperti as lp
-from lamperti.observations import Observations, Repeated, observe
+from lamperti.data.observations import Observations, Repeated, observe
 from lamperti.runtime.arrays import Flags, Floats
 from lamperti.runtime.errors import DataError, ModelError
 from lamperti.spec import Interval

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from lamperti.arguments.parameters import all_values
 from lamperti.estimators import Design
 from lamperti.loading import load
 from lamperti.methods import DEFAULT, Method
-from lamperti.parameters import all_values
 from lamperti.routing import density_for, integrated_density
 from lamperti.runtime.arrays import Floats
 from lamperti.runtime.estimation import Estimate, estimate, with_robust_covariance

@@ -12,28 +12,28 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from lamperti import catalogue
+from lamperti.arguments.parameters import all_values, some_values
+from lamperti.arguments.steps import read_steps
+from lamperti.data.observations import Repeated
 from lamperti.deferred import Deferred
 from lamperti.estimators import law_in_place_of, means, poles, read_design
 from lamperti.likelihood import Likelihood
 from lamperti.loading import generate, load
 from lamperti.methods import DEFAULT, choose
-from lamperti.observations import Repeated
-from lamperti.parameters import all_values, some_values
 from lamperti.routing import density_for, integrated_density
 from lamperti.runtime import distribution
 from lamperti.runtime.errors import DataError, ModelError
 from lamperti.runtime.steps import Steps
 from lamperti.spec import Interval, Spec, make_spec, read_spec
-from lamperti.steps import read_steps
 
 if TYPE_CHECKING:
-    from lamperti.asymptotics import Asymptotics
-    from lamperti.effects import sampling_effects
     from lamperti.result import Fit
-    from lamperti.rolling import rolling
-    from lamperti.simulation import simulate
-    from lamperti.study import study
+    from lamperti.studies.rolling import rolling
+    from lamperti.studies.simulation import simulate
+    from lamperti.studies.study import study
     from lamperti.symbolic.workbench import Workbench
+    from lamperti.theory.asymptotics import Asymptotics
+    from lamperti.theory.effects import sampling_effects
 
 
 class Model:
@@ -204,15 +204,16 @@ class Model:
         )
 
     if TYPE_CHECKING:
-        simulate, study, sampling_effects = simulate, study, sampling_effects
-        rolling = rolling
+        simulate, study, rolling, sampling_effects = simulate, study, rolling, sampling_effects
     else:
-        simulate, study, sampling_effects = Deferred("simulation"), Deferred("study"), Deferred("effects")
-        rolling = Deferred("rolling")
+        simulate = Deferred("studies.simulation")
+        study = Deferred("studies.study")
+        rolling = Deferred("studies.rolling")
+        sampling_effects = Deferred("theory.effects")
 
     def asymptotics(self, params: Any) -> Asymptotics:
         """Recurrence, the stationary law, and the estimates' rates and limit laws."""
-        from lamperti.asymptotics import Asymptotics
+        from lamperti.theory.asymptotics import Asymptotics
 
         return Asymptotics(self, params)
 

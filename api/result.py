@@ -11,33 +11,33 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from lamperti.arguments.seeds import read_level
+from lamperti.data.observations import Observations
 from lamperti.deferred import Deferred
-from lamperti.inference import FOR_MEANS, FOR_TESTS, Inference, Law, Test
+from lamperti.inference.finite_span import FOR_MEANS, FOR_TESTS, Inference, Law, Test
 from lamperti.likelihood import Likelihood
 from lamperti.methods import Method
-from lamperti.observations import Observations
+from lamperti.output.summary import Summary, summarise
 from lamperti.runtime.arrays import Flags, Floats
 from lamperti.runtime.errors import ModelError
 from lamperti.runtime.estimation import Estimate
 from lamperti.runtime.newton import Stop
-from lamperti.seeds import read_level
-from lamperti.summary import Summary, summarise
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
-    from lamperti.delta import derived
-    from lamperti.diagnostics import diagnostics
-    from lamperti.export import _repr_html_, to_dict, to_frame, to_latex
-    from lamperti.forecasts import forecast
+    from lamperti.checks.diagnostics import diagnostics
+    from lamperti.checks.outliers import outliers
+    from lamperti.checks.residuals import least_likely, residuals
+    from lamperti.forecasting.forecasts import forecast
+    from lamperti.inference.delta import derived
+    from lamperti.inference.profiles import profile
+    from lamperti.inference.restrictions import lr_test, score_test, wald_test
+    from lamperti.inference.robust import robust
     from lamperti.model import Model
-    from lamperti.outliers import outliers
-    from lamperti.profiles import profile
-    from lamperti.residuals import least_likely, residuals
-    from lamperti.restrictions import lr_test, score_test, wald_test
-    from lamperti.robust import robust
-    from lamperti.saving import save
-    from lamperti.study import Study
+    from lamperti.output.export import _repr_html_, to_dict, to_frame, to_latex
+    from lamperti.saving.fits import save
+    from lamperti.studies.study import Study
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -95,7 +95,7 @@ class Fit:
         law = self._likelihood.sampling
         if self.estimator != "pfml" or law is None or self.std_err.isna().all():
             return (0 * self.std_err).rename("bias")
-        from lamperti.effects import bias_behind
+        from lamperti.theory.effects import bias_behind
 
         return bias_behind(self.model, self.params, law, self.std_err.dropna()).reindex(self._index)
 
@@ -203,12 +203,16 @@ class Fit:
         diagnostics, forecast, profile, robust, derived = diagnostics, forecast, profile, robust, derived
         wald_test, lr_test, score_test = wald_test, lr_test, score_test
     else:
-        to_dict, to_frame, to_latex, _repr_html_ = (Deferred("export") for _ in range(4))
-        save = Deferred("saving")
-        residuals, least_likely, outliers = Deferred("residuals"), Deferred("residuals"), Deferred("outliers")
-        diagnostics, forecast, profile = Deferred("diagnostics"), Deferred("forecasts"), Deferred("profiles")
-        robust, derived = Deferred("robust"), Deferred("delta")
-        wald_test, lr_test, score_test = (Deferred("restrictions") for _ in range(3))
+        to_dict, to_frame, to_latex, _repr_html_ = (Deferred("output.export") for _ in range(4))
+        residuals, least_likely = (Deferred("checks.residuals") for _ in range(2))
+        wald_test, lr_test, score_test = (Deferred("inference.restrictions") for _ in range(3))
+        save = Deferred("saving.fits")
+        outliers = Deferred("checks.outliers")
+        diagnostics = Deferred("checks.diagnostics")
+        forecast = Deferred("forecasting.forecasts")
+        profile = Deferred("inference.profiles")
+        robust = Deferred("inference.robust")
+        derived = Deferred("inference.delta")
 
     @property
     def _full_information(self) -> bool:

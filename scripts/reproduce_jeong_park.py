@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 import lamperti as lp
-from lamperti.study import Primary, Study
+from lamperti.studies.study import Primary, Study
 
 MODEL, TRUTH, X0 = lp.Model("a1 + a2*x", "b1*x**b2"), [0.0072, -0.09, 0.8, 1.5], 0.08
 LABELS = {"a1": "α₁", "a2": "α₂", "b1": "β₁", "b2": "β₂"}

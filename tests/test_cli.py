@@ -140,7 +140,7 @@ def test_a_saved_fit_serves_every_command(run, monkeypatch):
         tests["likelihood ratio, at this span"]["statistic"], 1e-3
     )
 
-    monkeypatch.delattr(lp.Likelihood, "estimate")
+    monkeypatch.delattr(lp.Likelihood, "_estimate")
     found = run("show cir.json --robust --diagnostics --intervals --derive h=1/kappa --residuals r.csv --json")[1]
     robust = fit.robust()
     assert found["derived"]["h"]["std_err"] == pytest.approx(robust.std_err["kappa"] / fit.params["kappa"] ** 2)

@@ -14,8 +14,8 @@ import pytest
 from scipy import stats
 
 import lamperti as lp
-from lamperti.effects import pfml_bias
 from lamperti.sampling import DayNight, Discrete, Exponential, Fixed, Gamma, LogNormal, StateDependent, Uniform
+from lamperti.theory.effects import pfml_bias
 
 TRUTHS = json.loads((Path(__file__).parent / "sampling_effects.json").read_text())
 LAWS = {

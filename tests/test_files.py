@@ -14,9 +14,9 @@ import pytest
 
 import lamperti as lp
 from lamperti.cli import main
-from lamperti.file_options import add_file_options, file_arguments
-from lamperti.files import read_series
-from lamperti.observations import observe
+from lamperti.cli.file_options import add_file_options, file_arguments
+from lamperti.data.observations import observe
+from lamperti.files.series import read_series
 from lamperti.runtime.errors import DataError
 
 
@@ -165,7 +165,7 @@ def test_sources(read, monkeypatch, tmp_path):
     assert read_series("-").tolist() == [1, 2]
     with pytest.raises(DataError, match=r"absent\.csv: cannot be read"):
         read_series(tmp_path / "absent.csv")
-    monkeypatch.setattr("lamperti.formats.MAX_BYTES", 3)
+    monkeypatch.setattr("lamperti.files.formats.MAX_BYTES", 3)
     with pytest.raises(DataError, match="limit"):
         read("1\n2\n")
 
@@ -219,7 +219,7 @@ def test_the_choice_of_sheet(tmp_path):
 
 
 def test_parquet_without_its_extra(read, monkeypatch):
-    monkeypatch.setattr("lamperti.formats.find_spec", lambda name: None)
+    monkeypatch.setattr("lamperti.files.formats.find_spec", lambda name: None)
     with pytest.raises(DataError, match=r"lamperti\[parquet\]"):
         read(b"PAR1\0")
 

@@ -9,7 +9,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from lamperti.observations import observe
+from lamperti.data.observations import observe
 from lamperti.runtime.errors import DataError
 
 NAN = float("nan")
@@ -221,7 +221,7 @@ def test_a_long_array_is_copied_once():
 
 def test_plain_numbers_do_not_load_pandas():
     code = (
-        "import sys; from lamperti.observations import observe; before = 'pandas' in sys.modules;"
+        "import sys; from lamperti.data.observations import observe; before = 'pandas' in sys.modules;"
         "observe([1, None, 2], dt=1); observe([1, 2], times=[0, 1]);"
         "assert before == ('pandas' in sys.modules)"
     )

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 import lamperti as lp
-from lamperti import tex
+from lamperti.output import tex
 
 OU, CIR = lp.Model.named("ou"), lp.Model.named("cir")
 MONTHS = pd.date_range("1990-01-31", periods=240, freq="ME")

@@ -14,8 +14,8 @@ import pytest
 from scipy import stats
 
 import lamperti as lp
-from lamperti import saving
 from lamperti.sampling import stored as laws
+from lamperti.saving import fits as saving
 
 FROZEN = Path(__file__).with_name("fit_version_1.json")
 OU, CIR, S = lp.Model.named("ou"), lp.Model.named("cir"), lp.sampling
@@ -47,7 +47,7 @@ def through_a_file(fit, folder):
 def test_the_loaded_fit_is_the_original(kind, tmp_path, monkeypatch):
     fit = FITS[kind]()
     with monkeypatch.context() as patch:
-        patch.delattr(lp.Likelihood, "estimate")
+        patch.delattr(lp.Likelihood, "_estimate")
         again = through_a_file(fit, tmp_path)
     assert saving.encoded(again) == saving.encoded(fit) and again.model == fit.model
     assert again.to_dict() == fit.to_dict() and again.summary() == fit.summary()

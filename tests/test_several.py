@@ -9,7 +9,7 @@ import pytest
 from scipy import stats
 
 import lamperti as lp
-from lamperti.observations import joined, observe
+from lamperti.data.observations import joined, observe
 
 OU, CIR = lp.Model.named("ou"), lp.Model.named("cir")
 THETA = [2.0, 1.0, 0.3]

@@ -45,7 +45,7 @@ def test_a_closed_pipe_is_quiet(tmp_path):
 def test_a_log_behind_dev_stdout_is_added_to(tmp_path):
     (tmp_path / "log").write_text("before\n")
     with (tmp_path / "log").open("a") as log:
-        program = ("-c", "from lamperti.writing import write_file; write_file('/dev/stdout', b'after')")
+        program = ("-c", "from lamperti.output.writing import write_file; write_file('/dev/stdout', b'after')")
         assert started([], tmp_path, program, stdout=log, stderr=None).wait(60) == 0
     assert (tmp_path / "log").read_text() == "before\nafter"
 

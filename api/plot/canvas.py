@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from lamperti.arguments.seeds import read_level
 from lamperti.runtime.errors import ModelError
-from lamperti.seeds import read_level
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-    from lamperti.observations import Observations
+    from lamperti.data.observations import Observations
 
 # Okabe and Ito's colours. Lines in one panel also differ in their dashes, for print in grey.
 BLUE, RED, GREEN = "#0072b2", "#d55e00", "#009e73"

@@ -16,7 +16,7 @@ from lamperti.sampling.law import duration
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from lamperti.effects_report import Comparison
+    from lamperti.theory.effects_report import Comparison
 
 STYLES = {"fiml": canvas.FIRST, "ioml": canvas.SECOND, "pfml": canvas.THIRD}
 _COSTS = {"discreteness": canvas.FIRST, "randomness": canvas.SECOND}

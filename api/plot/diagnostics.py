@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from lamperti.observations import Observations
+from lamperti.arguments.seeds import read_count
+from lamperti.data.observations import Observations
 from lamperti.plot import canvas
 from lamperti.plot.marks import histogram, same_series, trace
 from lamperti.result import Fit
 from lamperti.runtime.arrays import Floats
-from lamperti.seeds import read_count
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -8,17 +8,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from lamperti.inference import FOR_MEANS, Law
-from lamperti.parameters import some_values
+from lamperti.arguments.parameters import some_values
+from lamperti.inference.finite_span import FOR_MEANS, Law
 from lamperti.plot import canvas
 from lamperti.plot.marks import spread, time_axis
 from lamperti.plot.smoothing import density
 from lamperti.result import Fit
-from lamperti.rolling import Rolling
 from lamperti.runtime.errors import ModelError
 from lamperti.runtime.inference.primary import FOR_ERRORS, primary_draws
 from lamperti.runtime.longrun.formulas import Process
-from lamperti.study import Primary, Study
+from lamperti.studies.rolling import Rolling
+from lamperti.studies.study import Primary, Study
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor

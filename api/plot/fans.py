@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from lamperti.arguments.seeds import read_count
 from lamperti.plot import canvas
 from lamperti.plot.marks import extremes, spread, time_axis, trace
 from lamperti.result import Fit
 from lamperti.runtime.arrays import Floats
 from lamperti.runtime.errors import DataError
-from lamperti.seeds import read_count
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from lamperti.observations import Observations
+from lamperti.data.observations import Observations
 from lamperti.plot.canvas import DATA, DOTS
 from lamperti.plot.smoothing import bandwidth
 from lamperti.runtime.arrays import Flags, Floats, Integers

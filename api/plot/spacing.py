@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from lamperti.observations import Observations, Repeated, observe
+from lamperti.data.observations import Observations, Repeated, observe
 from lamperti.plot import canvas
 from lamperti.plot.marks import dots, histogram, same_series
 from lamperti.plot.smoothing import regression

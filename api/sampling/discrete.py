@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from lamperti.observations import gaps_between, in_years
+from lamperti.data.observations import gaps_between, in_years
 from lamperti.runtime.arrays import Floats
 from lamperti.runtime.errors import DataError, ModelError
 from lamperti.runtime.intervals import Atoms, of_values

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from lamperti.observations import in_years
+from lamperti.data.observations import in_years
 from lamperti.runtime.arrays import Floats
 from lamperti.runtime.errors import ModelError
 from lamperti.runtime.integrated.rules import Rules

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from typing import Any
 
-from lamperti.plain import plain
+from lamperti.output.plain import plain
 from lamperti.runtime.errors import ModelError
 from lamperti.sampling.combined import DayNight, Mixture, StateDependent
 from lamperti.sampling.discrete import Discrete, Empirical

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from lamperti.numerals import fraction
+from lamperti.arguments.numerals import fraction
 from lamperti.runtime.arrays import Floats
 from lamperti.runtime.errors import ModelError
 from lamperti.sampling.combined import DayNight, Mixture, StateDependent

@@ -1,0 +1,1 @@
+"""Reads what users pass: parameters, the ends of steps, seeds and numbers."""

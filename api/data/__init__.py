@@ -1,0 +1,1 @@
+"""The door for data, and the series that come with the package."""

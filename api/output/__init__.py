@@ -1,0 +1,1 @@
+"""Results as text, HTML, LaTeX, plain values and files."""

@@ -1,0 +1,1 @@
+"""Simulated paths, and fits of many series or windows."""

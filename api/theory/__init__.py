@@ -1,0 +1,1 @@
+"""The two papers' asymptotics for a model, with labels."""
