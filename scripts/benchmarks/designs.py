@@ -20,3 +20,9 @@ PARAMS = {
 def series(n: int, name: str = "ckls", dt: float = DT) -> np.ndarray:
     """A path of n steps. CEV's starts where the paper's do."""
     return lp.Model.named(name).simulate(PARAMS[name], X0 if name == "ckls" else "stationary", dt, n, seed=1)[0]
+
+
+def unequal_series(n: int, name: str = "ckls") -> tuple[np.ndarray, np.ndarray]:
+    """A path and its steps, which are exponential."""
+    dt = np.random.default_rng(1).exponential(DT, n)
+    return lp.Model.named(name).simulate(PARAMS[name], series(1, name)[0], dt, seed=1)[0], dt

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 import lamperti as lp
-from benchmarks.designs import CEV, DT, PARAMS, series
+from benchmarks.designs import CEV, DT, PARAMS, series, unequal_series
 from benchmarks.tables import Table, duration, times
 from benchmarks.timing import best, gain_of_two_threads, on_one_core, race
 
@@ -22,16 +22,13 @@ def sizes() -> Table:
     cases = [("ckls", 10**k, False) for k in range(2, 7)] + [("ckls", 10**5, True)]
     for name, n, unequal in [*cases, ("ait-sahalia", 10**5, False), ("ait-sahalia", 10**5, True)]:
         model, theta = lp.Model.named(name), np.array(PARAMS[name])
-        x, dt = series(n, name), DT
-        if unequal:
-            dt = np.random.default_rng(1).exponential(DT, n)
-            x = model.simulate(theta, x[0], dt, seed=1)[0]
+        x, dt = unequal_series(n, name) if unequal else (series(n, name), DT)
         lik = model.likelihood(x, dt)
         seconds = race(partial(lik, theta), partial(lik.derivatives, theta), partial(model.fit, x, dt))
         label, steps = f"`{name}`, {len(theta)} parameters", f"{n:,}{', unequal' * unequal}"
         table.add(label, steps, *map(duration, seconds))
         if n >= 10**5:
-            table.hold(f"fit of {label}, {steps}", seconds[2], 20 * seconds[1], "20 Hessians")
+            table.hold(f"fit of {label}, {steps}", seconds[2], 1e-6 * n, "1 µs a step")
     return table
 
 
@@ -40,6 +37,7 @@ def threads() -> Table:
     x, theta = series(10**6), PARAMS["ckls"]
     calls = {
         "Value, score and Hessian": partial(CEV.likelihood(x, DT).derivatives, theta),
+        "The same on unequal steps": partial(CEV.likelihood(*unequal_series(10**6)).derivatives, theta),
         "`logpdf`": partial(CEV.logpdf, x[1:], x[:-1], DT, theta),
         "Fit": partial(CEV.fit, x, DT),
         "1,000 simulated paths": partial(CEV.simulate, theta, x[0], DT, 1000, 1000, 1),
