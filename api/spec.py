@@ -69,7 +69,7 @@ def _text(role: str, formula: Any) -> str:
     if isinstance(formula, str):
         return formula.strip()
     if "sympy" in sys.modules and isinstance(formula, sys.modules["sympy"].Expr):
-        from lamperti.symbolic.text import as_text
+        from lamperti.symbolic.formulas.from_sympy import as_text
 
         try:
             return as_text(formula)

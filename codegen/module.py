@@ -5,11 +5,11 @@ from collections.abc import Mapping
 
 from lamperti.codegen.printer import print_function
 from lamperti.symbolic.densities import derive_density
-from lamperti.symbolic.diffusion import read_diffusion
-from lamperti.symbolic.domain import Interval
+from lamperti.symbolic.derivation.step import derive
 from lamperti.symbolic.errors import FormulaError
-from lamperti.symbolic.parser import X
-from lamperti.symbolic.step import Z, derive
+from lamperti.symbolic.formulas.diffusion import read_diffusion
+from lamperti.symbolic.formulas.domain import Interval
+from lamperti.symbolic.symbols import X, Z
 
 _SPECIAL = {"log_bessel", "phi1", "phi2"}
 

@@ -4,7 +4,8 @@ from collections import Counter
 
 import sympy as sp
 
-from lamperti.symbolic.step import DT, Routine
+from lamperti.symbolic.derivation.step import Routine
+from lamperti.symbolic.symbols import DT
 
 Term = tuple[sp.Rational, dict[sp.Expr, sp.Rational]]  # a number times a product of powers
 

@@ -10,12 +10,12 @@ import sympy as sp
 
 from lamperti.codegen.printer import print_function
 from lamperti.symbolic.algebra.element import Element, Monomial
-from lamperti.symbolic.diffusion import Diffusion, read_diffusion
-from lamperti.symbolic.domain import Interval
-from lamperti.symbolic.parser import X
+from lamperti.symbolic.derivation.step import derive
+from lamperti.symbolic.formulas.diffusion import Diffusion, read_diffusion
+from lamperti.symbolic.formulas.domain import Interval
 from lamperti.symbolic.sampling.notation import Moment
 from lamperti.symbolic.sampling.scores import Bias, Given, Scores, V
-from lamperti.symbolic.step import derive
+from lamperti.symbolic.symbols import X
 from lamperti.symbolic.theory.process import process_of
 
 _ASSUMED = sp.Dummy("omega")

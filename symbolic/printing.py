@@ -11,7 +11,7 @@ from sympy.printing.latex import LatexPrinter
 from sympy.printing.str import StrPrinter
 
 from lamperti.symbolic.algebra.jets import is_jet, jet_parts
-from lamperti.symbolic.parser import X
+from lamperti.symbolic.symbols import X
 
 
 def plain_text(expression: Any) -> str:

@@ -7,12 +7,7 @@ from typing import Any
 
 import sympy as sp
 
-from lamperti.symbolic.densities import single_formulas
-from lamperti.symbolic.equality import Comparison, compare, normal_form, tidy
-from lamperti.symbolic.errors import FormulaError
-from lamperti.symbolic.parser import X
-from lamperti.symbolic.printing import latex, plain_text
-from lamperti.symbolic.reading import (
+from lamperti.symbolic.arguments import (
     read_expression,
     read_numbers,
     read_order,
@@ -22,17 +17,20 @@ from lamperti.symbolic.reading import (
     read_values,
     read_word,
 )
-from lamperti.symbolic.sampling.expansion import ESTIMATORS, SamplingSeries, sampling_series
+from lamperti.symbolic.densities import single_formulas
+from lamperti.symbolic.derivation.log_series import density_coefficients
+from lamperti.symbolic.equality.comparison import Comparison, compare, normal_form, tidy
+from lamperti.symbolic.errors import FormulaError
+from lamperti.symbolic.printing import latex, plain_text
 from lamperti.symbolic.sampling.laws import Law
 from lamperti.symbolic.sampling.notation import K_CHI, K_DELTA, E, Moment
 from lamperti.symbolic.sampling.quadrature import with_numbers
-from lamperti.symbolic.series import density_coefficients
-from lamperti.symbolic.step import X0, X1
+from lamperti.symbolic.sampling.series import ESTIMATORS, SamplingSeries, sampling_series
+from lamperti.symbolic.symbols import DELTA, EPSILON, X0, X1, T, X
 from lamperti.symbolic.theory import coefficients, lemma, operators, scale
 from lamperti.symbolic.theory.diagonal import Diagonal, ito_taylor, weight
 from lamperti.symbolic.theory.generic import GENERIC
-from lamperti.symbolic.theory.operators import DELTA, EPSILON
-from lamperti.symbolic.theory.process import Process, T
+from lamperti.symbolic.theory.process import Process
 
 
 class Workbench:

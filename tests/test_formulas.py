@@ -8,7 +8,7 @@ import pytest
 import sympy as sp
 
 import lamperti as lp
-from lamperti.symbolic.parser import parse
+from lamperti.symbolic.formulas.parser import parse
 
 INF = math.inf
 

@@ -49,7 +49,7 @@ def derived(fit: Fit, *formulas: Any, level: float = 0.95) -> pd.DataFrame:
 
 
 def linearised(fit: Fit, text: Any) -> Linear:
-    from lamperti.symbolic.slopes import value_and_gradient
+    from lamperti.symbolic.formulas.gradient import value_and_gradient
 
     if not isinstance(text, str):
         raise ModelError(f'a formula is text, such as "log(2)/kappa", not {text!r:.60}')

@@ -13,8 +13,9 @@ from typing import Any
 
 import sympy as sp
 
-from lamperti.symbolic.diffusion import Diffusion
-from lamperti.symbolic.step import STEP, Routine, derive
+from lamperti.symbolic.derivation.step import Routine, derive
+from lamperti.symbolic.formulas.diffusion import Diffusion
+from lamperti.symbolic.symbols import STEP
 
 
 def module_of(method: str) -> ModuleType:

@@ -4,10 +4,10 @@ import sympy as sp
 
 from lamperti.symbolic.densities.exact import affine_form, closed_form
 from lamperti.symbolic.densities.hermite import log_density
-from lamperti.symbolic.parser import X
+from lamperti.symbolic.derivation.series_error import next_terms, obstacles
+from lamperti.symbolic.derivation.step import Step
 from lamperti.symbolic.primitives import require
-from lamperti.symbolic.series_error import next_terms, obstacles
-from lamperti.symbolic.step import DT, STEP, Step, Z
+from lamperti.symbolic.symbols import DT, STEP, X, Z
 
 __all__ = ["HELPERS", "log_density"]
 

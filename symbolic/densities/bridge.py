@@ -5,8 +5,9 @@ The expectation is over bridges from y0 to y1, and the runtime simulates it.
 
 import sympy as sp
 
-from lamperti.symbolic.step import STEP, Step, Z
-from lamperti.symbolic.transform import Lamperti
+from lamperti.symbolic.derivation.step import Step
+from lamperti.symbolic.derivation.transform import Lamperti
+from lamperti.symbolic.symbols import STEP, Z
 
 
 def log_density(step: Step, order: int) -> sp.Expr:

@@ -2,8 +2,9 @@
 
 import sympy as sp
 
-from lamperti.symbolic.gaussian import log_gaussian
-from lamperti.symbolic.step import DT, X0, X1, Step
+from lamperti.symbolic.derivation.gaussian import log_gaussian
+from lamperti.symbolic.derivation.step import Step
+from lamperti.symbolic.symbols import DT, X0, X1
 
 
 def log_density(step: Step, order: int) -> sp.Expr:

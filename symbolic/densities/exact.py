@@ -6,12 +6,13 @@ power of x: Brownian motion, GBM, OU, Gompertz, CIR, 3/2, radial OU and others.
 
 import sympy as sp
 
-from lamperti.symbolic.domain import HALF_LINE, LINE
+from lamperti.symbolic.derivation.gaussian import gaussian, log_gaussian
+from lamperti.symbolic.derivation.powers import as_powers
+from lamperti.symbolic.derivation.step import Step
 from lamperti.symbolic.errors import FormulaError
-from lamperti.symbolic.gaussian import gaussian, log_gaussian
-from lamperti.symbolic.powers import as_powers
+from lamperti.symbolic.formulas.domain import HALF_LINE, LINE
 from lamperti.symbolic.primitives import log_bessel, phi1, power, require, where
-from lamperti.symbolic.step import DT, X0, X1, Step
+from lamperti.symbolic.symbols import DT, X0, X1
 
 
 def log_density(step: Step, order: int) -> sp.Expr:

@@ -4,9 +4,10 @@ from collections import defaultdict
 
 import sympy as sp
 
-from lamperti.symbolic.series import Lambda, M, log_coefficient
-from lamperti.symbolic.step import DT, Step
-from lamperti.symbolic.transform import Lamperti
+from lamperti.symbolic.derivation.log_series import Lambda, M, log_coefficient
+from lamperti.symbolic.derivation.step import Step
+from lamperti.symbolic.derivation.transform import Lamperti
+from lamperti.symbolic.symbols import DT
 
 
 def log_density(step: Step, order: int) -> sp.Expr:

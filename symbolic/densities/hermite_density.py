@@ -3,10 +3,11 @@
 import sympy as sp
 
 from lamperti.symbolic.densities.hermite import coefficients
+from lamperti.symbolic.derivation.log_series import exponential
+from lamperti.symbolic.derivation.step import Step
+from lamperti.symbolic.derivation.transform import Lamperti
 from lamperti.symbolic.primitives import log1p
-from lamperti.symbolic.series import exponential
-from lamperti.symbolic.step import DT, Step
-from lamperti.symbolic.transform import Lamperti
+from lamperti.symbolic.symbols import DT
 
 
 def log_density(step: Step, order: int) -> sp.Expr:

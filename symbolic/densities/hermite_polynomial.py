@@ -9,10 +9,11 @@ from collections.abc import Iterator
 import sympy as sp
 
 from lamperti.symbolic.algebra.ring import Ring
-from lamperti.symbolic.moments import at_start, increment_moments
+from lamperti.symbolic.derivation.moments import at_start, increment_moments
+from lamperti.symbolic.derivation.step import Step
+from lamperti.symbolic.derivation.transform import Lamperti
 from lamperti.symbolic.primitives import require
-from lamperti.symbolic.step import DT, Step
-from lamperti.symbolic.transform import Lamperti
+from lamperti.symbolic.symbols import DT
 
 
 def log_density(step: Step, order: int) -> sp.Expr:

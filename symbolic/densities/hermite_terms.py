@@ -3,9 +3,10 @@
 import sympy as sp
 
 from lamperti.symbolic.densities.hermite import coefficients
-from lamperti.symbolic.gaussian import log_gaussian
-from lamperti.symbolic.step import DT, STEP, Step
-from lamperti.symbolic.transform import Lamperti
+from lamperti.symbolic.derivation.gaussian import log_gaussian
+from lamperti.symbolic.derivation.step import Step
+from lamperti.symbolic.derivation.transform import Lamperti
+from lamperti.symbolic.symbols import DT, STEP
 
 
 def log_density(step: Step, order: int) -> sp.Expr:

@@ -6,9 +6,10 @@ As printed there, the residual subtracts x twice and the variance is wrong from 
 import sympy as sp
 
 from lamperti.symbolic.algebra.ring import Ring
-from lamperti.symbolic.gaussian import gaussian
-from lamperti.symbolic.moments import at_start, increment_moments
-from lamperti.symbolic.step import DT, Step
+from lamperti.symbolic.derivation.gaussian import gaussian
+from lamperti.symbolic.derivation.moments import at_start, increment_moments
+from lamperti.symbolic.derivation.step import Step
+from lamperti.symbolic.symbols import DT
 
 
 def log_density(step: Step, order: int) -> sp.Expr:

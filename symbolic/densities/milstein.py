@@ -5,9 +5,10 @@ It is undefined outside its support, where the square root is of a negative numb
 
 import sympy as sp
 
-from lamperti.symbolic.gaussian import log_gaussian
+from lamperti.symbolic.derivation.gaussian import log_gaussian
+from lamperti.symbolic.derivation.step import Step
 from lamperti.symbolic.primitives import log1p, where
-from lamperti.symbolic.step import DT, X0, X1, Step
+from lamperti.symbolic.symbols import DT, X0, X1
 
 
 def log_density(step: Step, order: int) -> sp.Expr:

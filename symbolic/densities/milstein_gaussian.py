@@ -2,8 +2,9 @@
 
 import sympy as sp
 
-from lamperti.symbolic.gaussian import gaussian
-from lamperti.symbolic.step import DT, Step
+from lamperti.symbolic.derivation.gaussian import gaussian
+from lamperti.symbolic.derivation.step import Step
+from lamperti.symbolic.symbols import DT
 
 
 def log_density(step: Step, order: int) -> sp.Expr:

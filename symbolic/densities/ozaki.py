@@ -6,9 +6,10 @@ density is undefined, if x0 is zero or the mean has the other sign.
 
 import sympy as sp
 
-from lamperti.symbolic.gaussian import gaussian
+from lamperti.symbolic.derivation.gaussian import gaussian
+from lamperti.symbolic.derivation.step import Step
 from lamperti.symbolic.primitives import log1p, phi1
-from lamperti.symbolic.step import DT, X0, Step
+from lamperti.symbolic.symbols import DT, X0
 
 
 def log_density(step: Step, order: int) -> sp.Expr:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
-from lamperti.symbolic.equality import NUMERICAL
+from lamperti.symbolic.equality.comparison import NUMERICAL
 from lamperti.symbolic.errors import FormulaError
 from lamperti.symbolic.register import ait_sahalia_mykland, jeong_park
 from lamperti.symbolic.register.entry import DoesNotApply, Entry, Paper, Setting

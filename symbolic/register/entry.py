@@ -7,7 +7,7 @@ from typing import Any
 
 import sympy as sp
 
-from lamperti.symbolic.equality import Comparison, compare
+from lamperti.symbolic.equality.comparison import Comparison, compare
 from lamperti.symbolic.register.forms import Sides
 from lamperti.symbolic.theory.process import Process
 

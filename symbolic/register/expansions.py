@@ -5,10 +5,9 @@ from functools import lru_cache
 import sympy as sp
 
 from lamperti.symbolic.algebra.ring import Ring
-from lamperti.symbolic.parser import X
 from lamperti.symbolic.register.forms import Sides, column
-from lamperti.symbolic.step import X0
-from lamperti.symbolic.theory.process import Process, T
+from lamperti.symbolic.symbols import X0, T, X
+from lamperti.symbolic.theory.process import Process
 from lamperti.symbolic.theory.small_time import SmallTime
 
 

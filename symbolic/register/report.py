@@ -7,7 +7,7 @@ from typing import Any, overload
 
 import sympy as sp
 
-from lamperti.symbolic.equality import NUMERICAL, Comparison, tidy
+from lamperti.symbolic.equality.comparison import NUMERICAL, Comparison, tidy
 from lamperti.symbolic.printing import plain_text
 from lamperti.symbolic.register.entry import Entry, Paper
 

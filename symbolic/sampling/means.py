@@ -10,12 +10,12 @@ from flint import arb, ctx
 from lamperti.symbolic.algebra.element import Element, Monomial, TooLarge
 from lamperti.symbolic.algebra.ring import Ring
 from lamperti.symbolic.errors import FormulaError
-from lamperti.symbolic.parser import X
 from lamperti.symbolic.sampling.normal_form import NormalForm
 from lamperti.symbolic.sampling.notation import E, Mixed, Resolvent
 from lamperti.symbolic.sampling.panels import BITS, DIGITS, as_float, as_fraction
 from lamperti.symbolic.sampling.quadrature import stationary
 from lamperti.symbolic.sampling.scores import Given, V
+from lamperti.symbolic.symbols import X
 from lamperti.symbolic.theory.process import Process
 
 _MAX_TERMS = 25_000  # in all

@@ -11,8 +11,8 @@ import sympy as sp
 from lamperti.symbolic.algebra.element import Element
 from lamperti.symbolic.algebra.jets import is_jet, jets_in, split_exact
 from lamperti.symbolic.algebra.ring import Ring
-from lamperti.symbolic.parser import X
 from lamperti.symbolic.sampling.notation import E, Resolvent
+from lamperti.symbolic.symbols import X
 from lamperti.symbolic.theory.process import Process
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import sympy as sp
 
-from lamperti.symbolic.parser import X
+from lamperti.symbolic.symbols import X
 
 K_CHI, K_DELTA = sp.symbols("K_chi K_Delta")  # E Var[chi2 | chi2 Delta_0] and E Var[Delta_0 | chi2 Delta_0]
 

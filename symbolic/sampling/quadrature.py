@@ -13,10 +13,9 @@ import sympy as sp
 from flint import arb, ctx
 
 from lamperti.symbolic.errors import FormulaError
-from lamperti.symbolic.parser import X
 from lamperti.symbolic.sampling.notation import E, Mixed, Moment, Resolvent
 from lamperti.symbolic.sampling.panels import BITS, Values, as_float, gauss_rule, midpoints, times, values_of
-from lamperti.symbolic.step import Z
+from lamperti.symbolic.symbols import X, Z
 from lamperti.symbolic.theory.plain import PlainStep
 from lamperti.symbolic.theory.process import Process
 

@@ -14,10 +14,9 @@ import sympy as sp
 from lamperti.symbolic.algebra.element import Element
 from lamperti.symbolic.algebra.power_series import Series, total
 from lamperti.symbolic.algebra.ring import Ring, Sums
-from lamperti.symbolic.parser import X
+from lamperti.symbolic.derivation.log_series import exponential
 from lamperti.symbolic.sampling.notation import Moment
-from lamperti.symbolic.series import exponential
-from lamperti.symbolic.theory.operators import DELTA
+from lamperti.symbolic.symbols import DELTA, X
 from lamperti.symbolic.theory.process import Process
 from lamperti.symbolic.theory.small_time import SmallTime, U
 

@@ -1,94 +1,103 @@
-"""From the means of the scores' moments to the series of the information, the bias and the variance."""
+"""One estimator's series in epsilon, from the model to the matrices."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 
 import sympy as sp
 
-from lamperti.symbolic.algebra.power_series import Series
+from lamperti.symbolic.errors import FormulaError
+from lamperti.symbolic.printing import latex, plain_text
+from lamperti.symbolic.sampling.laws import Law, with_law
+from lamperti.symbolic.sampling.matrices import Matrices, information, of_likelihood, of_pseudo_likelihood
 from lamperti.symbolic.sampling.means import Formulas, Numbers
 from lamperti.symbolic.sampling.notation import Moment
-from lamperti.symbolic.sampling.scores import Bias, PseudoScore, Scores, Table
+from lamperti.symbolic.sampling.scores import Scores
+from lamperti.symbolic.symbols import EPSILON
+from lamperti.symbolic.theory.process import Process
 
-Means = Formulas | Numbers
-Matrices = list[sp.Matrix]  # the coefficients of epsilon**0, epsilon**1, ...
+ESTIMATORS = ("fiml", "ioml", "pfml")
+_SHOWN_DIGITS = 15
 
-
-@dataclass(frozen=True)
-class Effects:
-    """The variance is of sqrt(T) times the estimate less its limit, and the information is of one step."""
-
-    variance: Matrices
-    bias: Matrices
-    information: Matrices | None
+# A sweep over values or laws derives once.
+_kept = lru_cache(maxsize=8)
+_scores, _full = _kept(Scores), _kept(Scores.full_information)
+_integrated, _pseudo = _kept(Scores.integrated_information), _kept(Scores.pseudo)
 
 
-def of_likelihood(scores: Scores, table: Table, means: Means) -> Effects:
-    """(4.9) and (4.18): the variance is E[Delta] times the inverse of the information."""
-    order, basis = scores.order, scores.basis.applyfunc(means.value)
-    inverse = _inverse(_means(table, scores.slow, order, means), means)
-    scale = [sp.diag(*(int(slow == 1 - k) for slow in scores.slow)) * means.value(Moment(1)) for k in range(order + 1)]
-    variance = [basis.T * term * basis for term in _product(inverse, scale)]
-    return Effects(_tidy(variance, means), [sp.zeros(basis.rows, 1)] * (order + 1), information(scores, table, means))
+@dataclass(frozen=True, repr=False)
+class SamplingSeries:
+    """Matrices of polynomials in epsilon, complete through epsilon**order. Their rows follow `parameters`."""
+
+    estimator: str
+    order: int
+    parameters: tuple[sp.Symbol, ...]
+    variance: sp.ImmutableMatrix  # of sqrt(T) times the estimate less its limit
+    bias: sp.ImmutableMatrix  # the limit less the truth
+    information: sp.ImmutableMatrix | None  # in one step: I for FIML, and I - J for IOML
+    loss: sp.ImmutableMatrix | None  # J, for IOML
+    definitions: dict[sp.Symbol, sp.Expr]  # names for the parts of long formulas, each in terms of earlier ones
+
+    def written_out(self, expression: sp.Expr) -> sp.Expr:
+        """Without those names. For many parameters the result is too long to print."""
+        known: dict[sp.Symbol, sp.Expr] = {}
+        for name, value in self.definitions.items():
+            known[name] = value.xreplace(known)
+        return expression.xreplace(known)
+
+    def _shown(self, printer: Callable[[sp.Expr], str]) -> list[tuple[str, str]]:
+        matrices = {name: getattr(self, name) for name in ("information", "loss", "bias", "variance")}
+        rows = [(sp.Symbol(name), value) for name, value in matrices.items() if value is not None]
+        return [(printer(name), printer(value)) for name, value in [*rows, *self.definitions.items()]]
+
+    def __repr__(self) -> str:
+        heading = f"{self.estimator.upper()} for {self.parameters}, through epsilon**{self.order}"
+        return "\n".join([heading, *map(" = ".join, self._shown(plain_text))])
+
+    def _repr_latex_(self) -> str:
+        return r"$\begin{aligned}" + r"\\".join(map(" &= ".join, self._shown(latex))) + r"\end{aligned}$"
 
 
-def information(scores: Scores, table: Table, means: Means) -> Matrices:
-    """In the parameters themselves."""
-    basis = scores.basis.applyfunc(means.value)
-    back = 2 * sp.eye(basis.rows) - basis  # its inverse: only slow rows reach into other columns, never slow ones
-    return _tidy([back * term * back.T for term in _means(table, [0] * basis.rows, scores.order, means)], means)
-
-
-def of_pseudo_likelihood(scores: Scores, moments: PseudoScore, means: Means) -> Effects:
-    """(4.24) order by order, and then the sandwich (4.25)."""
-    order, slow, places = scores.order, scores.slow, scores.places
-    leading = means.inverse(_means(moments.jacobian, slow, 0, means)[0])
-    bias = [sp.zeros(len(slow), 1)]
-    for k in range(1, order + 1):
-        means.bias |= {Bias(k, i): sp.S.Zero for i in places}
-        excess = sp.Matrix([_mean(moments.forward[i], k + slow[i], means) for i in places])
-        bias.append((-leading * excess).applyfunc(means.tidy))
-        means.bias |= {Bias(k, i): bias[k][i] for i in places}
-
-    def spread(i: int, j: int, k: int) -> sp.Expr:
-        """The coefficient of epsilon**k in E[Delta] times the long-run covariance of two scaled scores."""
-        n = k + slow[i] + slow[j]
-        between = (
-            means.resolvent(before, moments.forward[b].terms[2 * n - power])
-            for a, b in ((i, j), (j, i))
-            for power, before in moments.backward[a].terms.items()
-            if 2 * n - power in moments.forward[b].terms
+def sampling_series(
+    process: Process,
+    estimator: str,
+    order: int,
+    estimated: tuple[sp.Symbol, ...],
+    values: Mapping[sp.Symbol, sp.Expr] | None = None,
+    law: Law | None = None,
+    assumed: sp.Expr | None = None,
+) -> SamplingSeries:
+    if order:
+        process.require_smooth()
+    scores = _scores(process, estimated, order, "divisors")
+    if assumed is not None and not (estimator == "pfml" and all(scores.slow)):
+        raise FormulaError(
+            "assumed= is for PFML estimates of drift parameters alone: by (6.13), a wrong interval biases those "
+            "of sigma at order epsilon**0, so there is no series about the truth"
         )
-        return means.value(Moment(1)) * _mean(moments.square[i][j], n - 1, means) + sp.Add(*between)
+    if values and (law is None or not (assumed is None or assumed.is_number)):
+        raise FormulaError("params gives numbers throughout, so give a law too, such as lp.sampling.Exponential(1)")
 
-    lower = [{(i, j): spread(i, j, k) for i in places for j in range(i + 1)} for k in range(order + 1)]
-    meat = [sp.Matrix([[term[max(i, j), min(i, j)] for j in places] for i in places]) for term in lower]
-    bread = _inverse(_means(moments.jacobian, slow, order, means), means)
-    return Effects(_tidy(_product(_product(bread, meat), [term.T for term in bread]), means), bias, None)
+    def constants(expression: sp.Expr) -> sp.Expr:
+        return expression if law is None else with_law(expression, law, refined=bool(values))
 
+    means = Numbers(process, values, constants) if values else Formulas(process)
+    loss = None
+    if estimator == "pfml":
+        effects = of_pseudo_likelihood(scores, _pseudo(scores, Moment(1) if assumed is None else assumed), means)
+    elif estimator == "fiml":
+        effects = of_likelihood(scores, _full(scores), means)
+    else:
+        effects = of_likelihood(scores, _integrated(scores), means)
+        pairs = zip(information(scores, _full(scores), means), effects.information or [], strict=True)
+        loss = [(full - integrated).applyfunc(means.tidy) for full, integrated in pairs]
 
-def _mean(series: Series, k: int, means: Means) -> sp.Expr:
-    """Of the coefficient of epsilon**k."""
-    return means.mean(series.terms[2 * k]) if 2 * k in series.terms else sp.S.Zero
+    def polynomial(matrices: Matrices | None) -> sp.ImmutableMatrix | None:
+        if matrices is None:
+            return None
+        terms = [matrix.evalf(_SHOWN_DIGITS) if values else matrix.applyfunc(constants) for matrix in matrices]
+        return sp.ImmutableMatrix(sum((term * EPSILON**k for k, term in enumerate(terms[1:], 1)), terms[0]))
 
-
-def _means(table: Table, shifts: list[int], order: int, means: Means) -> Matrices:
-    """Each row divided by epsilon to the power of its shift."""
-    rows = list(zip(table, shifts, strict=True))
-    return [
-        sp.Matrix([[_mean(entry, k + shift, means) for entry in row] for row, shift in rows]) for k in range(order + 1)
-    ]
-
-
-def _inverse(series: Matrices, means: Means) -> Matrices:
-    inverse = [means.inverse(series[0])]
-    for k in range(1, len(series)):
-        inverse.append((-inverse[0] * _product(series[1 : k + 1], inverse)[-1]).applyfunc(means.tidy))
-    return inverse
-
-
-def _product(left: Matrices, right: Matrices) -> Matrices:
-    return [sum((left[i] * right[k - i] for i in range(1, k + 1)), left[0] * right[k]) for k in range(len(left))]
-
-
-def _tidy(series: Matrices, means: Means) -> Matrices:
-    return [term.applyfunc(means.tidy) for term in series]
+    variance, bias, held, lost = map(polynomial, (effects.variance, effects.bias, effects.information, loss))
+    definitions = {name: constants(value) for name, value in means.definitions.items()}
+    return SamplingSeries(estimator, order, estimated, variance, bias, held, lost, definitions)

@@ -1,6 +1,6 @@
 """The coefficients of Aït-Sahalia's series in closed form.
 
-The recursion of `series` is solved in powers of 1/h. For any drift, f_k is then a sum of F_n/h**n for n from k
+The recursion of `log_series` is solved in powers of 1/h. For any drift, f_k is then a sum of F_n/h**n for n from k
 to 2k - 1. Each F_n is a polynomial in derivatives of lambda at the two ends, and F_k has one integral besides.
 """
 
@@ -13,12 +13,11 @@ from lamperti.symbolic.algebra.element import Element
 from lamperti.symbolic.algebra.jets import split_exact
 from lamperti.symbolic.algebra.ring import Ring
 from lamperti.symbolic.densities.hermite_polynomial import etas
-from lamperti.symbolic.parser import X
-from lamperti.symbolic.series import exponential, source
-from lamperti.symbolic.step import X0, X1
+from lamperti.symbolic.derivation.log_series import exponential, source
+from lamperti.symbolic.derivation.transform import Lamperti
+from lamperti.symbolic.symbols import X0, X1, T, X
 from lamperti.symbolic.theory import plain
-from lamperti.symbolic.theory.process import Process, T
-from lamperti.symbolic.transform import Lamperti
+from lamperti.symbolic.theory.process import Process
 
 _Y0, _Y, _W = sp.symbols("y0 y w", cls=sp.Dummy)
 _H, _LAMBDA = _Y - _Y0, sp.Function("lambda")

@@ -13,8 +13,8 @@ from lamperti.symbolic.algebra.power_series import Series
 from lamperti.symbolic.algebra.ring import Ring, element_of
 from lamperti.symbolic.algebra.taylor import LOG_R
 from lamperti.symbolic.errors import FormulaError
-from lamperti.symbolic.parser import X
-from lamperti.symbolic.theory.process import Process, T
+from lamperti.symbolic.symbols import T, X
+from lamperti.symbolic.theory.process import Process
 from lamperti.symbolic.theory.small_time import SmallTime, U
 
 _WEIGHTS = {"A": 2, "B": 1, "t": 2, "y": 1}  # in powers of sqrt(t)

@@ -6,7 +6,7 @@ import sympy as sp
 
 from lamperti.symbolic.algebra.jets import jet_parts, jets_in
 from lamperti.symbolic.algebra.ring import Ring
-from lamperti.symbolic.parser import X
+from lamperti.symbolic.symbols import X
 from lamperti.symbolic.theory.process import Process
 
 MU, SIGMA = sp.Function("mu"), sp.Function("sigma")

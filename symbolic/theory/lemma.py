@@ -11,13 +11,14 @@ import sympy as sp
 
 from lamperti.symbolic.algebra.power_series import Series
 from lamperti.symbolic.algebra.ring import Ring, element_of
-from lamperti.symbolic.equality import compare
+from lamperti.symbolic.equality.comparison import compare
 from lamperti.symbolic.errors import FormulaError
 from lamperti.symbolic.printing import plain_text
+from lamperti.symbolic.symbols import T
 from lamperti.symbolic.theory import plain
 from lamperti.symbolic.theory.diagonal import Diagonal
 from lamperti.symbolic.theory.generic import GENERIC, formulas_for, specialise
-from lamperti.symbolic.theory.process import Process, T
+from lamperti.symbolic.theory.process import Process
 from lamperti.symbolic.theory.small_time import SmallTime
 
 _WORDS = ("", "A", "B", "BB", "AA", "AB", "BA", "BBB", "y", "t", "yy", "ty", "tt", "tyy", "yyy", "yyyy")

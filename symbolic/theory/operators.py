@@ -9,12 +9,9 @@ from lamperti.symbolic.algebra.power_series import Series
 from lamperti.symbolic.algebra.ring import Ring
 from lamperti.symbolic.algebra.taylor import LOG_R
 from lamperti.symbolic.errors import FormulaError
-from lamperti.symbolic.parser import X
-from lamperti.symbolic.step import X0, X1
-from lamperti.symbolic.theory.process import Process, T
+from lamperti.symbolic.symbols import DELTA, EPSILON, X0, X1, T, X
+from lamperti.symbolic.theory.process import Process
 from lamperti.symbolic.theory.small_time import SmallTime, U
-
-EPSILON, DELTA = sp.symbols("epsilon Delta_0")  # an interval is epsilon times Delta_0
 
 _DEEPEST_POLE = 8  # in sqrt(t)
 

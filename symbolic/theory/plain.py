@@ -5,13 +5,13 @@ import sympy as sp
 from lamperti.symbolic import densities, primitives
 from lamperti.symbolic.algebra.ring import Ring
 from lamperti.symbolic.algebra.taylor import ALONG
-from lamperti.symbolic.diffusion import Diffusion
-from lamperti.symbolic.domain import finite_ends
+from lamperti.symbolic.derivation.sheet import Sheet
+from lamperti.symbolic.derivation.step import Step
 from lamperti.symbolic.errors import FormulaError
-from lamperti.symbolic.parser import X
-from lamperti.symbolic.sheet import Sheet
-from lamperti.symbolic.step import DT, X0, X1, S, Step
-from lamperti.symbolic.theory.process import Process, T
+from lamperti.symbolic.formulas.diffusion import Diffusion
+from lamperti.symbolic.formulas.domain import finite_ends
+from lamperti.symbolic.symbols import DT, X0, X1, S, T, X
+from lamperti.symbolic.theory.process import Process
 
 POINT = sp.Dummy("x")  # x0 + s (x1 - x0), where s is ALONG
 

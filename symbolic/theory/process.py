@@ -14,13 +14,11 @@ from lamperti.symbolic.algebra.antiderivative import antiderivative
 from lamperti.symbolic.algebra.budget import within
 from lamperti.symbolic.algebra.element import Element
 from lamperti.symbolic.algebra.jets import jets_in
-from lamperti.symbolic.diffusion import Diffusion
-from lamperti.symbolic.domain import LINE, Interval, finite_ends
 from lamperti.symbolic.errors import FormulaError
-from lamperti.symbolic.parser import X
-from lamperti.symbolic.step import X0, X1
+from lamperti.symbolic.formulas.diffusion import Diffusion
+from lamperti.symbolic.formulas.domain import LINE, Interval, finite_ends
+from lamperti.symbolic.symbols import X0, X1, X
 
-T = sp.Symbol("t")  # the length of a step
 _EVALUATION_CALLS = 2_000_000
 
 

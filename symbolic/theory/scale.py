@@ -3,10 +3,10 @@
 import sympy as sp
 
 from lamperti.symbolic.algebra.ring import element_of
-from lamperti.symbolic.parser import X
+from lamperti.symbolic.derivation.transform import Lamperti
+from lamperti.symbolic.symbols import X
 from lamperti.symbolic.theory.plain import PlainStep
 from lamperti.symbolic.theory.process import Process
-from lamperti.symbolic.transform import Lamperti
 
 
 def transform(process: Process, base: sp.Expr | None = None) -> sp.Expr:

@@ -11,12 +11,11 @@ from lamperti.symbolic.algebra.element import Element
 from lamperti.symbolic.algebra.power_series import Series, total
 from lamperti.symbolic.algebra.ring import Ring
 from lamperti.symbolic.algebra.signs import Signs
-from lamperti.symbolic.domain import finite_ends
-from lamperti.symbolic.moments import increment_moments
-from lamperti.symbolic.parser import X
-from lamperti.symbolic.step import X0, X1
+from lamperti.symbolic.derivation.moments import increment_moments
+from lamperti.symbolic.formulas.domain import finite_ends
+from lamperti.symbolic.symbols import X0, X1, T, X
 from lamperti.symbolic.theory.plain import POINT
-from lamperti.symbolic.theory.process import Process, T
+from lamperti.symbolic.theory.process import Process
 
 U = sp.Dummy("u")
 

@@ -5,17 +5,14 @@ from collections.abc import Callable
 import sympy as sp
 
 from lamperti.symbolic.algebra.ring import Ring, element_of
-from lamperti.symbolic.parser import X
+from lamperti.symbolic.derivation.log_series import density_coefficients
 from lamperti.symbolic.register.ait_sahalia_mykland.setting import POSITIVE, Model, a, m, mu, s
 from lamperti.symbolic.register.entry import Entry
 from lamperti.symbolic.register.expansions import log_density_sides
 from lamperti.symbolic.register.forms import Sides, column, normal_density, notation, spelled, stacked
-from lamperti.symbolic.series import density_coefficients
-from lamperti.symbolic.step import X0, X1
+from lamperti.symbolic.symbols import DELTA, EPSILON, X0, X1, T, X
 from lamperti.symbolic.theory import operators, scale
 from lamperti.symbolic.theory.generic import GENERIC_DRIFT, THETA
-from lamperti.symbolic.theory.operators import DELTA, EPSILON
-from lamperti.symbolic.theory.process import T
 
 w, j, d = sp.Symbol("w"), sp.Symbol("j"), X1 - X0
 KAPPA = -(mu**2 / s + mu.diff(X)) / (2 * s)

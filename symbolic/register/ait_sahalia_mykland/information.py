@@ -4,11 +4,11 @@ from typing import Any
 
 import sympy as sp
 
-from lamperti.symbolic.parser import X
 from lamperti.symbolic.register.ait_sahalia_mykland.setting import B, Model, W, a, m, mu, s
 from lamperti.symbolic.register.entry import Entry
 from lamperti.symbolic.register.forms import column
 from lamperti.symbolic.sampling.notation import K_CHI, K_DELTA, E, Moment
+from lamperti.symbolic.symbols import X
 
 da, dmu = a.diff(X), mu.diff(X)
 GAMMA = E(s * da**2 - 2 * a**2 * dmu) / (4 * s)  # j_θθ is this times K_Delta

@@ -4,18 +4,15 @@ from functools import cache
 
 import sympy as sp
 
-from lamperti.symbolic.equality import normal_form
-from lamperti.symbolic.parser import X
+from lamperti.symbolic.derivation.log_series import density_coefficients
+from lamperti.symbolic.equality.comparison import normal_form
 from lamperti.symbolic.register.ait_sahalia_mykland.setting import OU, Model, m, s
 from lamperti.symbolic.register.entry import Entry
 from lamperti.symbolic.register.forms import column
 from lamperti.symbolic.sampling.notation import E, Moment
-from lamperti.symbolic.series import density_coefficients
-from lamperti.symbolic.step import X0, X1
+from lamperti.symbolic.symbols import EPSILON, X0, X1, T, X
 from lamperti.symbolic.theory import operators
 from lamperti.symbolic.theory.generic import THETA
-from lamperti.symbolic.theory.operators import EPSILON
-from lamperti.symbolic.theory.process import T
 
 t, z0, z1, k = THETA, X0, X1, sp.Symbol("k")
 

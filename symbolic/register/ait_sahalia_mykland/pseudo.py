@@ -6,18 +6,17 @@ from typing import Any
 
 import sympy as sp
 
-from lamperti.symbolic.parser import X
 from lamperti.symbolic.register.ait_sahalia_mykland.densities import KAPPA
 from lamperti.symbolic.register.ait_sahalia_mykland.setting import B, C, Model, W, a, m, mu, s, v
 from lamperti.symbolic.register.entry import Entry
 from lamperti.symbolic.register.expansions import small_time
 from lamperti.symbolic.register.forms import Sides, column, notation, stacked
+from lamperti.symbolic.sampling.matrices import of_pseudo_likelihood
 from lamperti.symbolic.sampling.means import Formulas
 from lamperti.symbolic.sampling.notation import E, Moment, Resolvent
 from lamperti.symbolic.sampling.scores import Scores
-from lamperti.symbolic.sampling.series import of_pseudo_likelihood
+from lamperti.symbolic.symbols import EPSILON, X
 from lamperti.symbolic.theory.generic import THETA
-from lamperti.symbolic.theory.operators import EPSILON
 from lamperti.symbolic.theory.small_time import U
 
 mu1, mu2, mu3, mu4 = (mu.diff(X, k) for k in range(1, 5))

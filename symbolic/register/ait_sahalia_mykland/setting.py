@@ -6,14 +6,13 @@ from typing import Any
 
 import sympy as sp
 
-from lamperti.symbolic.parser import X
 from lamperti.symbolic.register.entry import DoesNotApply, Setting
 from lamperti.symbolic.register.forms import spelled
-from lamperti.symbolic.sampling.expansion import sampling_series
 from lamperti.symbolic.sampling.notation import E, Moment
+from lamperti.symbolic.sampling.series import sampling_series
+from lamperti.symbolic.symbols import EPSILON, X
 from lamperti.symbolic.theory import coefficients
 from lamperti.symbolic.theory.generic import GENERIC_DRIFT, THETA, specialise
-from lamperti.symbolic.theory.operators import EPSILON
 from lamperti.symbolic.theory.process import Process
 
 m, v = sp.symbols("m v")

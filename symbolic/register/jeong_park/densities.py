@@ -6,16 +6,15 @@ from functools import cache
 import sympy as sp
 
 from lamperti.symbolic.algebra.ring import element_of
-from lamperti.symbolic.domain import LINE
-from lamperti.symbolic.parser import X
+from lamperti.symbolic.formulas.domain import LINE
 from lamperti.symbolic.register.entry import Entry
 from lamperti.symbolic.register.expansions import log_density_sides
 from lamperti.symbolic.register.forms import Sides, column, normal_density, normal_mean, notation, spelled
 from lamperti.symbolic.register.jeong_park.setting import Model
-from lamperti.symbolic.step import X0, X1
+from lamperti.symbolic.symbols import X0, X1, T, X
 from lamperti.symbolic.theory import coefficients, operators, scale
 from lamperti.symbolic.theory.generic import GENERIC
-from lamperti.symbolic.theory.process import Process, T
+from lamperti.symbolic.theory.process import Process
 
 _mu, _sigma = GENERIC.drift, GENERIC.diffusion
 _Z = sp.Symbol("z")

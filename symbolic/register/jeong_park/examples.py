@@ -4,11 +4,11 @@ from typing import Any
 
 import sympy as sp
 
-from lamperti.symbolic.parser import X
 from lamperti.symbolic.register.entry import Entry
 from lamperti.symbolic.register.forms import column
 from lamperti.symbolic.register.jeong_park.setting import A1, A2, B1, B2, BM, CEV, NLD, OU, SR, Model
 from lamperti.symbolic.sampling.notation import E
+from lamperti.symbolic.symbols import X
 from lamperti.symbolic.theory.generic import BETA
 from lamperti.symbolic.theory.process import Process
 

@@ -5,14 +5,14 @@ from collections.abc import Callable
 import sympy as sp
 
 from lamperti.symbolic.algebra.ring import Ring
-from lamperti.symbolic.domain import HALF_LINE
-from lamperti.symbolic.parser import X
+from lamperti.symbolic.formulas.domain import HALF_LINE
 from lamperti.symbolic.register.entry import Entry, Setting
 from lamperti.symbolic.register.forms import Sides, column
 from lamperti.symbolic.register.jeong_park.setting import A1, A2, BM, OU, SR
+from lamperti.symbolic.symbols import T, X
 from lamperti.symbolic.theory import operators, scale
 from lamperti.symbolic.theory.generic import ALPHA, BETA
-from lamperti.symbolic.theory.process import Process, T
+from lamperti.symbolic.theory.process import Process
 
 _U, _NU, _OMEGA = sp.symbols("u nu omega")
 _GBM = Process(_NU * X, _OMEGA * X, (_NU, _OMEGA), HALF_LINE)

@@ -6,15 +6,13 @@ from functools import cache
 import sympy as sp
 
 from lamperti.symbolic.algebra.ring import Ring, element_of
-from lamperti.symbolic.parser import X
 from lamperti.symbolic.register.entry import Entry
 from lamperti.symbolic.register.forms import Sides, column, normal_mean, notation, spelled, stacked
 from lamperti.symbolic.register.jeong_park.setting import BM, Model
-from lamperti.symbolic.step import X0, X1
+from lamperti.symbolic.symbols import X0, X1, T, X
 from lamperti.symbolic.theory import operators, plain
 from lamperti.symbolic.theory.generic import ALPHA, BETA, GENERIC
 from lamperti.symbolic.theory.lemma import LIMIT, STATEMENTS
-from lamperti.symbolic.theory.process import T
 
 # At theta, and at the truth
 m, s, m0, s0 = GENERIC.drift, GENERIC.diffusion, GENERIC.true.drift, GENERIC.true.diffusion

@@ -7,10 +7,10 @@ from typing import Any
 
 import sympy as sp
 
-from lamperti.symbolic.parser import X
 from lamperti.symbolic.register.entry import Entry
 from lamperti.symbolic.register.forms import column
 from lamperti.symbolic.register.jeong_park.setting import A1, A2, B1, B2, BM, NLD, OU, Model
+from lamperti.symbolic.symbols import X
 from lamperti.symbolic.theory import scale
 from lamperti.symbolic.theory.process import Process
 

@@ -4,9 +4,9 @@ from functools import cache
 
 import sympy as sp
 
-from lamperti.symbolic.domain import HALF_LINE
-from lamperti.symbolic.parser import X
+from lamperti.symbolic.formulas.domain import HALF_LINE
 from lamperti.symbolic.register.entry import DoesNotApply, Setting
+from lamperti.symbolic.symbols import X
 from lamperti.symbolic.theory import lemma
 from lamperti.symbolic.theory.generic import ALPHA, BETA, GENERIC, formulas_for, specialise
 from lamperti.symbolic.theory.process import Process

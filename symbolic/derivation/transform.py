@@ -7,9 +7,10 @@ from functools import cached_property
 
 import sympy as sp
 
-from lamperti.symbolic.gaussian import log_gaussian
+from lamperti.symbolic.derivation.gaussian import log_gaussian
+from lamperti.symbolic.derivation.step import Step
 from lamperti.symbolic.primitives import mean, require, running
-from lamperti.symbolic.step import DT, S, Step
+from lamperti.symbolic.symbols import DT, S
 
 
 class Lamperti:

@@ -6,15 +6,12 @@ from functools import cached_property
 
 import sympy as sp
 
-from lamperti.symbolic.diffusion import Diffusion
-from lamperti.symbolic.domain import finite_ends
+from lamperti.symbolic.derivation.sheet import Sheet, TooWide
 from lamperti.symbolic.errors import FormulaError
-from lamperti.symbolic.parser import X
+from lamperti.symbolic.formulas.diffusion import Diffusion
+from lamperti.symbolic.formulas.domain import finite_ends
 from lamperti.symbolic.primitives import log_ratio
-from lamperti.symbolic.sheet import Sheet, TooWide
-
-X0, X1, DT, S = STEP = sp.symbols("x0 x1 dt s")
-Z = sp.Symbol("z")
+from lamperti.symbolic.symbols import X0, X1, S, X
 
 
 @dataclass(frozen=True)

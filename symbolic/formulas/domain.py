@@ -13,7 +13,8 @@ import sympy as sp
 from numpy.polynomial import Polynomial
 
 from lamperti.symbolic.errors import FormulaError
-from lamperti.symbolic.parser import X, evaluate
+from lamperti.symbolic.formulas.parser import evaluate
+from lamperti.symbolic.symbols import X
 
 Interval = tuple[float, float]
 LINE, HALF_LINE = (-math.inf, math.inf), (0.0, math.inf)

@@ -8,14 +8,12 @@ import mpmath
 import sympy as sp
 
 from lamperti.symbolic.algebra.jets import jets_in
-from lamperti.symbolic.domain import LINE
 from lamperti.symbolic.errors import FormulaError
-from lamperti.symbolic.parser import X
+from lamperti.symbolic.formulas.domain import LINE
 from lamperti.symbolic.sampling.notation import K_CHI, K_DELTA, E, Mixed, Moment, Resolvent
 from lamperti.symbolic.sampling.quadrature import NoMean, with_numbers
-from lamperti.symbolic.step import X0, X1
-from lamperti.symbolic.theory.operators import DELTA, EPSILON
-from lamperti.symbolic.theory.process import Process, T, inexact
+from lamperti.symbolic.symbols import DELTA, EPSILON, X0, X1, T, X
+from lamperti.symbolic.theory.process import Process, inexact
 
 _DIGITS = 50
 _TOLERANCE = sp.Float("1e-18")  # of the size of the terms, before they cancel

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import sympy as sp
 
-from lamperti.symbolic.domain import Interval, check_domain, infer_domain
 from lamperti.symbolic.errors import FormulaError
-from lamperti.symbolic.parser import Formula, X, parse
+from lamperti.symbolic.formulas.domain import Interval, check_domain, infer_domain
+from lamperti.symbolic.formulas.parser import Formula, parse
+from lamperti.symbolic.symbols import X
 
 MAX_PARAMETERS = 32
 

@@ -11,7 +11,8 @@ import sympy as sp
 
 from lamperti.symbolic import primitives
 from lamperti.symbolic.errors import FormulaError
-from lamperti.symbolic.parser import X, evaluate
+from lamperti.symbolic.formulas.parser import evaluate
+from lamperti.symbolic.symbols import X
 
 MAX_TERMS = 60_000  # in all the derivatives taken for one density
 _MAX_EXPANDED_TERMS = 120  # in one polynomial of an expanded sheet

@@ -2,8 +2,9 @@
 
 import sympy as sp
 
+from lamperti.symbolic.derivation.step import Step
 from lamperti.symbolic.primitives import require
-from lamperti.symbolic.step import X0, X1, Step
+from lamperti.symbolic.symbols import X0, X1
 
 
 def gaussian(step: Step, shift: sp.Expr, variance: sp.Expr) -> sp.Expr:

@@ -8,15 +8,14 @@ from typing import Any
 import sympy as sp
 
 from lamperti.symbolic.algebra.jets import is_jet, jets_in
-from lamperti.symbolic.diffusion import read_diffusion
-from lamperti.symbolic.domain import LINE, Interval
 from lamperti.symbolic.errors import FormulaError
-from lamperti.symbolic.parser import MEAN, X, parse
+from lamperti.symbolic.formulas.diffusion import read_diffusion
+from lamperti.symbolic.formulas.domain import LINE, Interval
+from lamperti.symbolic.formulas.from_sympy import as_text
+from lamperti.symbolic.formulas.parser import MEAN, parse
 from lamperti.symbolic.sampling.notation import E
-from lamperti.symbolic.step import X0, X1
-from lamperti.symbolic.text import as_text
-from lamperti.symbolic.theory.operators import DELTA, EPSILON
-from lamperti.symbolic.theory.process import Process, T, evaluated, inexact, process_of
+from lamperti.symbolic.symbols import DELTA, EPSILON, X0, X1, T, X
+from lamperti.symbolic.theory.process import Process, evaluated, inexact, process_of
 
 MAX_ORDER = 20
 

@@ -8,7 +8,8 @@ import sympy as sp
 from numpy.typing import NDArray
 
 from lamperti.symbolic.errors import FormulaError
-from lamperti.symbolic.parser import X, evaluate, parse
+from lamperti.symbolic.formulas.parser import evaluate, parse
+from lamperti.symbolic.symbols import X
 
 
 def value_and_gradient(text: str, point: Mapping[str, float]) -> tuple[float, NDArray[np.float64], tuple[str, ...]]:

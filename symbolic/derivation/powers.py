@@ -4,9 +4,9 @@ from collections import defaultdict
 
 import sympy as sp
 
-from lamperti.symbolic.parser import X
+from lamperti.symbolic.derivation.sheet import Sheet
 from lamperti.symbolic.primitives import power
-from lamperti.symbolic.sheet import Sheet
+from lamperti.symbolic.symbols import X
 
 Powers = dict[tuple[sp.Rational, sp.Rational], sp.Expr]  # (m, n): the coefficient of x**m log(x)**n
 

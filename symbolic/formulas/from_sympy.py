@@ -4,7 +4,7 @@ import sympy as sp
 from sympy.printing.str import StrPrinter
 
 from lamperti.symbolic.errors import FormulaError
-from lamperti.symbolic.parser import FUNCTIONS, MAX_LENGTH, MAX_NESTING
+from lamperti.symbolic.formulas.parser import FUNCTIONS, MAX_LENGTH, MAX_NESTING
 
 
 def as_text(expression: sp.Expr) -> str:

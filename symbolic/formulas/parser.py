@@ -11,14 +11,14 @@ from dataclasses import dataclass
 import sympy as sp
 
 from lamperti.symbolic.errors import FormulaError
-from lamperti.symbolic.tokens import Token, error_at, tokenize
+from lamperti.symbolic.formulas.tokens import Token, error_at, tokenize
+from lamperti.symbolic.symbols import X
 
 MAX_LENGTH = 2000
 MAX_NESTING = 32
 MAX_EXPONENT = 1000
 _MAX_EXACT_BITS = 2200  # holds any double exactly; longer fractions are rounded to one
 
-X = sp.Symbol("x")
 MEAN = sp.Function("_mean")  # what E(...) is read as
 
 _RESERVED = {

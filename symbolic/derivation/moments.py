@@ -8,7 +8,7 @@ import sympy as sp
 
 from lamperti.symbolic.algebra.element import Element
 from lamperti.symbolic.algebra.ring import Ring
-from lamperti.symbolic.step import Step
+from lamperti.symbolic.derivation.step import Step
 
 Drift = sp.Function("Drift")  # Drift(i): the i-th derivative of the drift at the start
 Variance = sp.Function("Variance")  # likewise of sigma**2

@@ -1,4 +1,4 @@
-"""Decides whether two expressions are equal: exactly where a normal form can, and else in high precision."""
+"""Compares two expressions: exactly where a normal form can, and else in high precision."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -6,10 +6,10 @@ from functools import cached_property, lru_cache
 
 import sympy as sp
 
-from lamperti.symbolic.agreement import agree
 from lamperti.symbolic.algebra.element import Element, TooLarge
 from lamperti.symbolic.algebra.jets import is_jet, is_plain_jet
 from lamperti.symbolic.algebra.ring import element_of
+from lamperti.symbolic.equality.numerical import agree
 from lamperti.symbolic.errors import FormulaError
 from lamperti.symbolic.printing import plain_text
 from lamperti.symbolic.sampling.normal_form import NormalForm

@@ -7,10 +7,11 @@ that a Brownian bridge touches it, exp(-2 d0 d1/dt), where d0 and d1 are its dis
 
 import sympy as sp
 
+from lamperti.symbolic.derivation.log_series import Lambda, M, log_coefficient
+from lamperti.symbolic.derivation.step import Step
+from lamperti.symbolic.derivation.transform import Lamperti
 from lamperti.symbolic.primitives import where
-from lamperti.symbolic.series import Lambda, M, log_coefficient
-from lamperti.symbolic.step import DT, Step
-from lamperti.symbolic.transform import Lamperti
+from lamperti.symbolic.symbols import DT
 
 _SWITCHES = (sp.tanh, sp.exp, sp.cosh)  # they change from flat to flat around an argument of 0
 

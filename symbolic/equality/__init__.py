@@ -1,0 +1,1 @@
+"""Decides whether an identity holds, for the workbench and the register."""
