@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Protocol
+from typing import ClassVar, Protocol
 
 import numpy as np
 
@@ -60,6 +60,7 @@ class Formula:
 
     compiled: Compiled
     name: str
+    cusped: ClassVar[bool] = False  # where a step has no length
 
     def program(self, *, equal_steps: bool) -> Program:
         return self.compiled.density(self.name, equal_steps=equal_steps)

@@ -15,6 +15,7 @@ from lamperti.runtime.steps import Steps
 from lamperti.runtime.total import Total
 
 _NONE = np.empty(0, dtype=np.int64)
+_SHARE = 1 / 3  # of the tolerance, for a probe: its error is a mean over three places, and a step may be at the worst
 _MANY = 4000  # steps that take as long to look at as it takes to solve for a whole series
 
 
@@ -71,7 +72,7 @@ class Routed(Fused):
     """Each call settles afresh which steps the series may take, so the value depends on the parameters alone."""
 
     def __init__(self, density: Automatic, series: Series, steps: Steps) -> None:
-        super().__init__(series, steps, (_judge(series.margin(equal_steps=steps.equal)), density.tolerance))
+        super().__init__(series, steps, (_judge(series.margin(equal_steps=steps.equal)), _SHARE * density.tolerance))
         self._density, self._series, self._exact, self._tolerance = density, series, density.exact, density.tolerance
 
     def sums(self, theta: Sequence[float], order: int, floor: float, stencil: Stencil | None) -> Sequence[float]:
@@ -101,7 +102,7 @@ class Routed(Fused):
 
     def _skipped(self, theta: Sequence[float]) -> Integers:
         """The positions that the kernel leaves out. Only those in a cell whose probe fails need to be looked at."""
-        cells = self._margins(theta) < -self._tolerance
+        cells = self._margins(theta) < -_SHARE * self._tolerance
         return self._failing(theta, cells) if cells.any() else _NONE
 
     def _rest(self, theta: Sequence[float], skipped: Integers) -> Evaluation:

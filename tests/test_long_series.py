@@ -94,3 +94,16 @@ def test_the_longest_series_keep_only_their_data(path, method, monkeypatch):
     monkeypatch.setattr(total, "_PLAIN", N)
     truth = math.fsum(model.logpdf(path[1:], path[:-1], dt, theta, method))
     assert model.likelihood(path, dt, method=method)(theta) == pytest.approx(truth, rel=1e-11)
+
+
+def test_ioml_under_exponential_intervals():
+    """For Brownian motion that density is an asymmetric Laplace law, which has a cusp."""
+    mu, sigma, mean, rng = 0.3, 0.8, 1e-3, np.random.default_rng(1)
+    intervals = rng.exponential(mean, N)
+    moves = mu * intervals + sigma * intervals**0.5 * rng.standard_normal(N)
+    root = math.sqrt(mu**2 + 2 * sigma**2 / mean)
+    truth = (mu * moves - root * np.abs(moves)) / sigma**2 - math.log(mean * root)
+    law = lp.sampling.Exponential(mean)
+    likelihood = lp.Model.named("bm").likelihood(np.append(0, moves.cumsum()), estimator="ioml", sampling=law)
+    assert likelihood([mu, sigma]) == pytest.approx(math.fsum(truth), abs=1e-6, rel=0)
+    assert served(likelihood, [mu, sigma]) > 0.9

@@ -56,13 +56,14 @@ class Grid:
         return self.points.take(lines[:, [0, LENGTHS // 2, -1]].ravel())
 
 
-def grid_over(compiled: Compiled, steps: Steps, fineness: int) -> Grid | None:
-    """None unless the grid would take most of the steps."""
+def grid_over(compiled: Compiled, steps: Steps, fineness: int, *, sided: bool) -> Grid | None:
+    """None unless the grid would take most of the steps. If `sided`, no cell has steps both up and down."""
     if fineness >= len(_GRIDS):
         return None
-    key = (compiled.domain, fineness)
+    panels, pieces = _GRIDS[fineness]
+    key = (compiled.domain, panels, pieces := pieces * (1 + sided))
     if key not in steps.grids:
-        steps.grids[key] = _laid(compiled, steps, *_GRIDS[fineness])
+        steps.grids[key] = _laid(compiled, steps, panels, pieces)
     grid: Grid | None = steps.grids[key]
     return grid
 

@@ -25,19 +25,19 @@ _WORTH_COMPILING = 100_000  # steps, for the Hessian of a higher order
 
 def summation(density: Density, steps: Steps, fineness: int = 0) -> Sum:
     """The fastest way to the sum."""
-    usual = _usual(density) if steps.count >= _FEWEST else None
+    usual = _usual(density, fineness) if steps.count >= _FEWEST else None
     if usual is None or (steps.count < _FEWEST_IF_CHEAP and _is_cheap(usual.program(equal_steps=steps.equal))):
         return direct(density, steps)
-    if (grid := grid_over(usual.compiled, steps, fineness)) is None:
+    if (grid := grid_over(usual.compiled, steps, fineness, sided=usual.cusped)) is None:
         return direct(density, steps)
     return Condensed(density, (fineness and _better(density, steps)) or usual, steps, grid, fineness)
 
 
-def _usual(density: Density) -> Formula | None:
+def _usual(density: Density, fineness: int) -> Formula | None:
     if not isinstance(density, Automatic):
         return density if isinstance(density, Formula) else None
-    cusped = isinstance(density.exact, Waited)  # where a step has no length
-    return density.series if isinstance(density.series, Series) and not cusped else None
+    flat = fineness and isinstance(density.exact, Waited)  # whose cost does not grow with the steps anyway
+    return density.series if isinstance(density.series, Series) and not flat else None
 
 
 def _is_cheap(program: Program) -> bool:

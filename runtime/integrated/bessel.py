@@ -22,6 +22,8 @@ _SLOWEST = 0.5  # below this rate the series is of no use, and is only kept defi
 class Bessel(Formula):
     """(4.15) as it stands. It is undefined where the sum is negative."""
 
+    cusped = True
+
     def program(self, *, equal_steps: bool) -> Program:
         return self.compiled.program(_proposition, equal_steps=equal_steps)
 
@@ -31,6 +33,7 @@ class Resummed(Series):
     """The same with the term in dt taken whole, into the law's rate; so a strong drift costs no accuracy."""
 
     terms: Compiled
+    cusped = True
 
     def program(self, *, equal_steps: bool) -> Program:
         return self.terms.program(_resummed, equal_steps=equal_steps)
