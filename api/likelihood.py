@@ -13,7 +13,7 @@ from lamperti.loading import load
 from lamperti.methods import DEFAULT, Method
 from lamperti.routing import density_for, integrated_density
 from lamperti.runtime.arrays import Floats
-from lamperti.runtime.estimation import Estimate, estimate, with_robust_covariance
+from lamperti.runtime.fitting.estimation import Estimate, estimate, with_robust_covariance
 from lamperti.runtime.likelihood import SeriesLikelihood
 from lamperti.spec import Spec
 

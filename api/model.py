@@ -21,9 +21,9 @@ from lamperti.likelihood import Likelihood
 from lamperti.loading import generate, load
 from lamperti.methods import DEFAULT, choose
 from lamperti.routing import density_for, integrated_density
-from lamperti.runtime import distribution
 from lamperti.runtime.errors import DataError, ModelError
 from lamperti.runtime.steps import Steps
+from lamperti.runtime.transition import distribution
 from lamperti.spec import Interval, Spec, make_spec, read_spec
 
 if TYPE_CHECKING:

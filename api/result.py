@@ -20,8 +20,8 @@ from lamperti.methods import Method
 from lamperti.output.summary import Summary, summarise
 from lamperti.runtime.arrays import Flags, Floats
 from lamperti.runtime.errors import ModelError
-from lamperti.runtime.estimation import Estimate
-from lamperti.runtime.newton import Stop
+from lamperti.runtime.fitting.estimation import Estimate
+from lamperti.runtime.fitting.newton import Stop
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor

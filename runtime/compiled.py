@@ -9,8 +9,8 @@ import numpy as np
 
 from lamperti.runtime import maths
 from lamperti.runtime.arrays import Floats
-from lamperti.runtime.graph import Number, Tape, Value
-from lamperti.runtime.program import Inputs, Program
+from lamperti.runtime.kernels.graph import Number, Tape, Value
+from lamperti.runtime.kernels.program import Inputs, Program
 
 _P = TypeVar("_P", bound=Program)
 

@@ -9,11 +9,11 @@ import numpy as np
 from lamperti.runtime.arrays import Flags, Floats, Integers
 from lamperti.runtime.compiled import Compiled
 from lamperti.runtime.differences import AtPoints, differences, one_by_one
-from lamperti.runtime.evaluation import each_step
-from lamperti.runtime.graph import Number
 from lamperti.runtime.green.solver import Solution
 from lamperti.runtime.green.window import MESH_ERROR
-from lamperti.runtime.program import Inputs, Program, Table
+from lamperti.runtime.kernels.evaluation import each_step
+from lamperti.runtime.kernels.graph import Number
+from lamperti.runtime.kernels.program import Inputs, Program, Table
 from lamperti.runtime.steps import Steps
 
 WORTH_DERIVING = 200  # steps from which a higher order saves more time than it takes to derive

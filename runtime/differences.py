@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 from lamperti.runtime.arrays import Flags, Floats
-from lamperti.runtime.program import output_count
+from lamperti.runtime.kernels.program import output_count
 
 _RELATIVE, _STANDARD_ERRORS = 2e-4, 0.03  # no difference is longer than either
 _below = cache(np.tril_indices)

@@ -8,16 +8,16 @@ from functools import cached_property
 import numpy as np
 
 from lamperti.runtime.arrays import Flags, Floats
-from lamperti.runtime.balance import Balance
 from lamperti.runtime.compiled import Compiled
-from lamperti.runtime.condensed.sum import summation
 from lamperti.runtime.densities import Automatic, Density, Stencil
 from lamperti.runtime.differences import stencil
-from lamperti.runtime.evaluation import unpack
-from lamperti.runtime.newton import Optimum, Space, Stop, maximise
-from lamperti.runtime.start import Guide, scoring
+from lamperti.runtime.fitting.balance import Balance
+from lamperti.runtime.fitting.newton import Optimum, Space, Stop, maximise
+from lamperti.runtime.fitting.start import Guide, scoring
+from lamperti.runtime.kernels.evaluation import unpack
 from lamperti.runtime.steps import Steps
-from lamperti.runtime.total import finite_or_undefined
+from lamperti.runtime.sums.condensed.sum import summation
+from lamperti.runtime.sums.total import finite_or_undefined
 
 _PILOT = 24
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 
-from lamperti.runtime.graph import Number, Value, fold
+from lamperti.runtime.kernels.graph import Number, Value, fold
 
 
 def _primitive(op: str) -> Callable[..., Number]:

@@ -14,7 +14,7 @@ def numba_functions(namespace: dict[str, Any]) -> Callable[[str], Any]:
     def attribute(name: str) -> Any:
         for order, names in enumerate(_NAMES):
             if name in names:
-                from lamperti.runtime.numba_wrappers import one_step_function, series_function
+                from lamperti.runtime.kernels.numba_wrappers import one_step_function, series_function
 
                 make = one_step_function if name == names[0] else series_function
                 return namespace.setdefault(name, make(Compiled(namespace), order))

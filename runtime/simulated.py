@@ -10,10 +10,10 @@ from lamperti.runtime.arrays import Floats
 from lamperti.runtime.compiled import Compiled
 from lamperti.runtime.densities import Evaluation
 from lamperti.runtime.differences import one_by_one
-from lamperti.runtime.evaluation import tabulate
 from lamperti.runtime.green import magnus
+from lamperti.runtime.kernels.evaluation import tabulate
+from lamperti.runtime.kernels.program import Inputs, Program, Table
 from lamperti.runtime.maths import log, sqrt, where
-from lamperti.runtime.program import Inputs, Program, Table
 from lamperti.runtime.steps import Steps
 
 _BLOCK = 1 << 16  # paths advanced together

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from fractions import Fraction
 from functools import cache
 
-from lamperti.runtime.graph import Number
+from lamperti.runtime.kernels.graph import Number
 from lamperti.runtime.maths import expm1, log, log1p, size, sqrt, where
 
 _DEBYE_FROM, _DEBYE_TERMS, _SERIES_TERMS = 30.0, 11, 46  # each form is good to 1e-13 on its side

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from lamperti.runtime.arrays import Floats
-from lamperti.runtime.evaluation import tabulator
-from lamperti.runtime.program import Program
+from lamperti.runtime.kernels.evaluation import tabulator
+from lamperti.runtime.kernels.program import Program
 
 
 @dataclass(frozen=True)

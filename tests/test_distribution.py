@@ -8,9 +8,9 @@ from scipy import stats
 from truths import DISGUISES, cir_mean_and_variance
 
 import lamperti as lp
-from lamperti.runtime.distribution import log_probabilities
-from lamperti.runtime.probability import normal_scores
 from lamperti.runtime.steps import Steps
+from lamperti.runtime.transition.distribution import log_probabilities
+from lamperti.runtime.transition.probability import normal_scores
 
 CIR = lp.Model.named("cir")
 SETTINGS = [([0.5, 0.05, 0.1], 1 / 252), ([1.2, 0.05, 0.15], 1.0), ([0.1, 0.1, 0.5], 1 / 12), ([2, 0.06, 0.02], 30.0)]

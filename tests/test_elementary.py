@@ -8,9 +8,10 @@ import numpy as np
 import pytest
 from truths import mp
 
-from lamperti.runtime import machine, maths
-from lamperti.runtime.evaluation import each_step
-from lamperti.runtime.program import Inputs, Program
+from lamperti.runtime import maths
+from lamperti.runtime.kernels import machine
+from lamperti.runtime.kernels.evaluation import each_step
+from lamperti.runtime.kernels.program import Inputs, Program
 
 rng = np.random.default_rng(0)
 TINY = 10.0 ** rng.uniform(-320, 0, 300) * rng.choice([-1, 1], 300)

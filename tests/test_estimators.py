@@ -10,8 +10,8 @@ from truths import DISGUISES, cir_path
 
 import lamperti as lp
 from lamperti.cli import main
+from lamperti.runtime.inference.sandwich import sandwich
 from lamperti.runtime.integrated.exponential import Gathered
-from lamperti.runtime.sandwich import sandwich
 from lamperti.runtime.steps import Steps
 from lamperti.sampling import Discrete, Exponential, Fixed, Gamma, LogNormal, StateDependent, Uniform
 

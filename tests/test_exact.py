@@ -9,8 +9,8 @@ from scipy import integrate, optimize, stats
 from truths import DISGUISES, cir_logpdf, cir_mean_and_variance, cir_path, differences, mp, ou_logpdf
 
 import lamperti as lp
-from lamperti.runtime.evaluation import tabulate
-from lamperti.runtime.program import Inputs, Table
+from lamperti.runtime.kernels.evaluation import tabulate
+from lamperti.runtime.kernels.program import Inputs, Table
 from lamperti.runtime.special import log_bessel
 
 CIR = lp.Model.named("cir")

@@ -9,8 +9,8 @@ from scipy import stats
 from truths import cir_path
 
 import lamperti as lp
-from lamperti.runtime import total
-from lamperti.runtime.condensed.sum import Condensed
+from lamperti.runtime.sums import total
+from lamperti.runtime.sums.condensed.sum import Condensed
 
 N, DAY = 60_001, 1 / 252
 WEEK = np.resize([DAY, DAY, DAY, DAY, 3 * DAY], N)

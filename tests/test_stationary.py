@@ -9,7 +9,7 @@ from scipy import special, stats
 
 import lamperti as lp
 from lamperti.runtime import maths
-from lamperti.runtime.stationary import stationary_law
+from lamperti.runtime.longrun.stationary import stationary_law
 
 
 def law_of(model, *theta):

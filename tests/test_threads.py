@@ -11,8 +11,8 @@ import pytest
 
 from lamperti.runtime import maths
 from lamperti.runtime.cache import cached
-from lamperti.runtime.evaluation import each_step, tabulator
-from lamperti.runtime.program import Inputs, Program
+from lamperti.runtime.kernels.evaluation import each_step, tabulator
+from lamperti.runtime.kernels.program import Inputs, Program
 from lamperti.runtime.threads import run_parts
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")

@@ -11,8 +11,8 @@ from scipy.special import ndtr
 from lamperti.arguments.seeds import read_count
 from lamperti.checks.residuals import first_steps, normal_residuals
 from lamperti.inference.robust import estimated
-from lamperti.runtime import adequacy
 from lamperti.runtime.errors import DataError
+from lamperti.runtime.inference import adequacy
 
 if TYPE_CHECKING:
     from lamperti.result import Fit

@@ -15,7 +15,7 @@ import pandas as pd
 from lamperti.checks.residuals import first_steps, normal_residuals, step_table
 from lamperti.runtime.arrays import Flags, Floats, Integers
 from lamperti.runtime.errors import DataError, ModelError
-from lamperti.runtime.estimation import estimate
+from lamperti.runtime.fitting.estimation import estimate
 from lamperti.runtime.likelihood import SeriesLikelihood
 from lamperti.runtime.steps import Steps
 

@@ -9,10 +9,10 @@ import pandas as pd
 
 from lamperti.arguments.seeds import read_count
 from lamperti.runtime.arrays import Floats, Integers
-from lamperti.runtime.distribution import log_probabilities
 from lamperti.runtime.errors import ModelError
-from lamperti.runtime.probability import normal_scores
 from lamperti.runtime.steps import Steps
+from lamperti.runtime.transition.distribution import log_probabilities
+from lamperti.runtime.transition.probability import normal_scores
 
 if TYPE_CHECKING:
     from lamperti.result import Fit

@@ -17,7 +17,8 @@ from lamperti.routing import density_for
 from lamperti.runtime.arrays import Flags, Floats
 from lamperti.runtime.densities import Automatic
 from lamperti.runtime.errors import ModelError
-from lamperti.runtime.identification import Identification
+from lamperti.runtime.fitting.identification import Identification
+from lamperti.runtime.fitting.start import Search, scoring
 from lamperti.runtime.inference.bias import curved, mean_error
 from lamperti.runtime.inference.blocks import Blocks, representative
 from lamperti.runtime.inference.intervals import Critical, interval_end
@@ -25,7 +26,6 @@ from lamperti.runtime.inference.primary import FOR_ERRORS, FOR_RATIOS, Sample, S
 from lamperti.runtime.inference.profile import Peak, Profile
 from lamperti.runtime.likelihood import SeriesLikelihood
 from lamperti.runtime.longrun.formulas import Process, formulas_of
-from lamperti.runtime.start import Search, scoring
 
 if TYPE_CHECKING:
     from lamperti.result import Fit

@@ -8,7 +8,7 @@ from lamperti.inference.comparison import require_comparable
 from lamperti.result import Fit
 from lamperti.runtime.densities import Formula
 from lamperti.runtime.errors import ModelError
-from lamperti.runtime.estimation import Estimate, estimate
+from lamperti.runtime.fitting.estimation import Estimate, estimate
 from lamperti.runtime.inference.blocks import representative
 from lamperti.runtime.likelihood import SeriesLikelihood
 from lamperti.runtime.longrun.formulas import Process

@@ -18,8 +18,8 @@ from lamperti.inference.robust import estimated, inverse, scores_and_information
 from lamperti.result import Fit, make_fit
 from lamperti.runtime.arrays import Flags, Floats
 from lamperti.runtime.errors import ModelError
-from lamperti.runtime.newton import Stop
-from lamperti.runtime.sandwich import sandwich
+from lamperti.runtime.fitting.newton import Stop
+from lamperti.runtime.inference.sandwich import sandwich
 
 _NO_LAW = "so the statistic has no chi-squared law"
 

@@ -10,7 +10,7 @@ import numpy as np
 from lamperti.arguments.seeds import read_count
 from lamperti.checks.residuals import first_steps
 from lamperti.runtime.arrays import Flags, Floats
-from lamperti.runtime.sandwich import sandwich
+from lamperti.runtime.inference.sandwich import sandwich
 
 if TYPE_CHECKING:
     from lamperti.result import Fit

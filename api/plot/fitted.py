@@ -12,11 +12,11 @@ from lamperti.plot.marks import dots, histogram
 from lamperti.plot.smoothing import Regression, bulk, regression
 from lamperti.result import Fit
 from lamperti.runtime.arrays import Floats
-from lamperti.runtime.derivatives import gradient
 from lamperti.runtime.errors import ModelError
-from lamperti.runtime.graph import Value
+from lamperti.runtime.kernels.derivatives import gradient
+from lamperti.runtime.kernels.graph import Value
 from lamperti.runtime.longrun.formulas import Process
-from lamperti.runtime.stationary import StationaryLaw, stationary_law
+from lamperti.runtime.longrun.stationary import StationaryLaw, stationary_law
 from lamperti.sampling.law import positive
 
 if TYPE_CHECKING:

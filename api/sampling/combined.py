@@ -9,8 +9,8 @@ from lamperti.loading import load
 from lamperti.methods import Method
 from lamperti.runtime.arrays import Floats
 from lamperti.runtime.errors import ModelError
-from lamperti.runtime.graph import evaluate
-from lamperti.runtime.intervals import Atoms, of_mixture
+from lamperti.runtime.integrated.intervals import Atoms, of_mixture
+from lamperti.runtime.kernels.graph import evaluate
 from lamperti.sampling.law import Law, positive, probabilities
 from lamperti.sampling.scipy_law import wrapped
 from lamperti.spec import make_spec

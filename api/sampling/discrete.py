@@ -7,7 +7,7 @@ import numpy as np
 from lamperti.data.observations import gaps_between, in_years
 from lamperti.runtime.arrays import Floats
 from lamperti.runtime.errors import DataError, ModelError
-from lamperti.runtime.intervals import Atoms, of_values
+from lamperti.runtime.integrated.intervals import Atoms, of_values
 from lamperti.sampling import law
 from lamperti.sampling.families import Family
 from lamperti.sampling.law import Law

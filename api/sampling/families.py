@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from lamperti.runtime.arrays import Floats
-from lamperti.runtime.intervals import Atoms, log_sum, of_density
+from lamperti.runtime.integrated.intervals import Atoms, log_sum, of_density
 from lamperti.sampling.law import Law, duration, positive
 
 _SCORES = np.arange(-12.0, 13.0)

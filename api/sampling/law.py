@@ -15,9 +15,9 @@ import numpy as np
 from lamperti.data.observations import in_years
 from lamperti.runtime.arrays import Floats
 from lamperti.runtime.errors import ModelError
+from lamperti.runtime.integrated.intervals import MAX_POWER, Atoms
+from lamperti.runtime.integrated.posterior import Posterior, log_mixture
 from lamperti.runtime.integrated.rules import Rules
-from lamperti.runtime.intervals import MAX_POWER, Atoms
-from lamperti.runtime.posterior import Posterior, log_mixture
 
 
 class Law(ABC):

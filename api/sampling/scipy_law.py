@@ -9,7 +9,7 @@ import numpy as np
 
 from lamperti.runtime.arrays import Floats
 from lamperti.runtime.errors import ModelError
-from lamperti.runtime.intervals import Atoms, log_sum, of_density, of_values
+from lamperti.runtime.integrated.intervals import Atoms, log_sum, of_density, of_values
 from lamperti.sampling.law import Law, duration, shown
 
 _LEVELS = np.array([1e-12, 1e-9, 1e-6, 1e-4, 0.01, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5])

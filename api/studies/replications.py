@@ -13,8 +13,8 @@ from lamperti.data.timing import collapse
 from lamperti.methods import choose
 from lamperti.routing import density_for
 from lamperti.runtime.arrays import Floats
-from lamperti.runtime.batch import Maxima, fit_all
 from lamperti.runtime.errors import DataError, ModelError
+from lamperti.runtime.fitting.batch import Maxima, fit_all
 from lamperti.runtime.steps import Steps
 from lamperti.studies.simulation import Design
 

@@ -17,8 +17,8 @@ from lamperti.data.observations import Observations, Repeated, observe
 from lamperti.output.summary import Summary
 from lamperti.routing import density_for
 from lamperti.runtime.arrays import Floats, Integers
-from lamperti.runtime.batch import Maxima, fit_all
 from lamperti.runtime.errors import DataError, ModelError
+from lamperti.runtime.fitting.batch import Maxima, fit_all
 from lamperti.studies.replications import CONVERGED, NOT_CONVERGED, REFUSED, Outcome
 
 if TYPE_CHECKING:

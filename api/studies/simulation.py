@@ -17,12 +17,12 @@ from lamperti.routing import density_for
 from lamperti.runtime.arrays import Floats
 from lamperti.runtime.errors import DataError, ModelError
 from lamperti.runtime.longrun.formulas import Process
+from lamperti.runtime.longrun.stationary import StationaryLaw, stationary_law
 from lamperti.runtime.paths.bridges import Bridges
 from lamperti.runtime.paths.ends import finite_ends
 from lamperti.runtime.paths.kernel import MAX_SUBSTEPS
 from lamperti.runtime.paths.simulator import PathError, Simulator
 from lamperti.runtime.paths.streams import path_keys
-from lamperti.runtime.stationary import StationaryLaw, stationary_law
 from lamperti.sampling import Law, as_law
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ from lamperti.arguments.parameters import all_values, some_values
 from lamperti.runtime.arrays import Floats
 from lamperti.runtime.limits.analysis import Analysis
 from lamperti.runtime.longrun.scale import scale_and_speed
-from lamperti.runtime.stationary import StationaryLaw, elementwise
+from lamperti.runtime.longrun.stationary import StationaryLaw, elementwise
 
 if TYPE_CHECKING:
     import pandas as pd

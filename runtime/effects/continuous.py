@@ -3,11 +3,11 @@
 import numpy as np
 
 from lamperti.runtime.arrays import Floats
-from lamperti.runtime.derivatives import gradient
 from lamperti.runtime.effects.design import Design, inverse
 from lamperti.runtime.errors import ModelError
+from lamperti.runtime.kernels.derivatives import gradient
 from lamperti.runtime.longrun.formulas import Process
-from lamperti.runtime.stationary import stationary_law
+from lamperti.runtime.longrun.stationary import stationary_law
 
 
 def continuous_cov(design: Design) -> Floats:

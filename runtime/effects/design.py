@@ -8,7 +8,7 @@ import numpy as np
 from lamperti.runtime.arrays import Floats
 from lamperti.runtime.compiled import Compiled
 from lamperti.runtime.errors import ModelError
-from lamperti.runtime.intervals import Atoms
+from lamperti.runtime.integrated.intervals import Atoms
 
 _CONDITION = 1e13
 

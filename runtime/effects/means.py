@@ -8,11 +8,11 @@ import numpy as np
 from lamperti.runtime.arrays import Floats
 from lamperti.runtime.effects.mesh import points_at
 from lamperti.runtime.errors import ModelError
-from lamperti.runtime.graph import Value
+from lamperti.runtime.kernels.graph import Value
 from lamperti.runtime.longrun import panels
 from lamperti.runtime.longrun.axis import Axis, find_axis
+from lamperti.runtime.longrun.stationary import StationaryLaw
 from lamperti.runtime.longrun.support import Support
-from lamperti.runtime.stationary import StationaryLaw
 
 _ZERO = -1e4  # stands for the log of zero, and its opposite for that of an overflow
 _NEGLIGIBLE, _CUT_OFF = 1e-19, 1e-8

@@ -5,14 +5,14 @@ from functools import cached_property
 import numpy as np
 
 from lamperti.runtime.arrays import Floats
-from lamperti.runtime.derivatives import gradient
 from lamperti.runtime.effects.pairs import Pairs
 from lamperti.runtime.effects.spectrum import Spectrum
 from lamperti.runtime.effects.survey import Resolution, Survey
 from lamperti.runtime.effects.transitions import DECAYED, Transitions
-from lamperti.runtime.intervals import Atoms
+from lamperti.runtime.integrated.intervals import Atoms
+from lamperti.runtime.integrated.posterior import Posterior
+from lamperti.runtime.kernels.derivatives import gradient
 from lamperti.runtime.longrun.formulas import Process
-from lamperti.runtime.posterior import Posterior
 
 
 class Observed:

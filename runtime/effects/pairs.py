@@ -11,7 +11,7 @@ from lamperti.runtime.arrays import Floats, Integers
 from lamperti.runtime.effects.mesh import points_at
 from lamperti.runtime.effects.spectrum import Spectrum
 from lamperti.runtime.effects.survey import Resolution
-from lamperti.runtime.quadrature import gauss_rule
+from lamperti.runtime.kernels.quadrature import gauss_rule
 
 
 class Pairs:

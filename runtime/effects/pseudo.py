@@ -12,8 +12,8 @@ from lamperti.runtime.effects.observed import Observed
 from lamperti.runtime.effects.spectrum import Spectrum
 from lamperti.runtime.effects.transitions import USELESS, Routes, Transitions
 from lamperti.runtime.errors import ModelError
-from lamperti.runtime.evaluation import unpack
 from lamperti.runtime.green.solver import Solution
+from lamperti.runtime.kernels.evaluation import unpack
 
 # Moves of the parameters are measured by `Spectrum.metric`.
 _STRIDE, _FAR_OFF, _NEAR, _SETTLED, _DIFFERENCE = 0.5, 0.03, 3e-3, 1e-6, 7e-5

@@ -14,7 +14,7 @@ from lamperti.runtime.compiled import Compiled
 from lamperti.runtime.effects.design import Intervals, inverse
 from lamperti.runtime.effects.means import REMEDY, Products, logs_and_signs
 from lamperti.runtime.errors import ModelError
-from lamperti.runtime.graph import Tape, Value
+from lamperti.runtime.kernels.graph import Tape, Value
 from lamperti.runtime.longrun.formulas import Process
 from lamperti.runtime.longrun.support import Support, find_support
 

@@ -9,9 +9,9 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from lamperti.runtime.arrays import Floats
-from lamperti.runtime.derivatives import gradient
 from lamperti.runtime.effects.mesh import Mesh
-from lamperti.runtime.graph import Value
+from lamperti.runtime.kernels.derivatives import gradient
+from lamperti.runtime.kernels.graph import Value
 from lamperti.runtime.longrun.formulas import Formulas, Process
 
 _DEGENERATE = 1e-7  # rates that differ by less, relatively, are not told apart

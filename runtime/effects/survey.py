@@ -11,14 +11,14 @@ import numpy as np
 
 from lamperti.runtime.arrays import Floats
 from lamperti.runtime.densities import Series
-from lamperti.runtime.derivatives import gradient
 from lamperti.runtime.effects.design import Design
 from lamperti.runtime.effects.mesh import Mesh, element_of, points_at
 from lamperti.runtime.errors import ModelError
+from lamperti.runtime.kernels.derivatives import gradient
 from lamperti.runtime.longrun import panels
 from lamperti.runtime.longrun.formulas import Process
+from lamperti.runtime.longrun.stationary import StationaryLaw
 from lamperti.runtime.longrun.support import find_support
-from lamperti.runtime.stationary import StationaryLaw
 from lamperti.runtime.steps import Steps
 
 MAX_UNKNOWNS, _MAX_JUMPS = 1500, 10

@@ -10,8 +10,8 @@ from lamperti.runtime.longrun.formulas import Process
 from lamperti.runtime.paths.ends import finite_ends
 from lamperti.runtime.paths.simulator import Simulator
 from lamperti.runtime.paths.streams import path_keys
-from lamperti.runtime.probability import locate, normal_scores
 from lamperti.runtime.steps import Steps
+from lamperti.runtime.transition.probability import locate, normal_scores
 
 _KNOTS, _PATHS = 16, 16_384
 _TOLERANCE = 1e-3  # in standard deviations, of a spline that has only every other knot: the whole is far better

@@ -16,8 +16,8 @@ from scipy.integrate import LSODA
 from scipy.special import ndtri
 
 from lamperti.runtime.arrays import Floats
-from lamperti.runtime.evaluation import tabulate
 from lamperti.runtime.green import magnus
+from lamperti.runtime.kernels.evaluation import tabulate
 from lamperti.runtime.longrun.formulas import Process
 
 _TERMS, _MOST_STEPS = 13, 2000

@@ -13,7 +13,7 @@ from scipy.interpolate import CubicSpline
 from scipy.special import expit, log_ndtr, ndtr, ndtri
 
 from lamperti.runtime.arrays import Flags, Floats
-from lamperti.runtime.quadrature import gauss_rule
+from lamperti.runtime.kernels.quadrature import gauss_rule
 
 _NEGLIGIBLE, _ACCURACY = 1e-8, 2e-5  # shares of the variance: of a tail, and of the error before the last halving
 _NEAR = 1e-6  # to an end, against the start's distance from it

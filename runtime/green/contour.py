@@ -11,7 +11,7 @@ import numpy as np
 
 from lamperti.runtime.arrays import Flags, Floats, Integers
 from lamperti.runtime.green.survey import Leg
-from lamperti.runtime.loops import PACK
+from lamperti.runtime.kernels.loops import PACK
 
 _CLEARANCE = 3.5  # from the spectrum, in widths of the integrand's Gaussian
 _PRICE = 8.0  # nats of cancellation that may be paid for clearance

@@ -6,9 +6,9 @@ import numpy as np
 
 from lamperti.runtime.arrays import Floats, Integers
 from lamperti.runtime.compiled import Compiled
-from lamperti.runtime.evaluation import tabulate
 from lamperti.runtime.green import magnus
 from lamperti.runtime.green.window import ALIAS, RATIO, Window
+from lamperti.runtime.kernels.evaluation import tabulate
 
 # Costs count steps that are planned alone: those of a window, and of a standard deviation of its line.
 _FIXED, _LINE = 40, 1.0

@@ -10,10 +10,10 @@ import numpy as np
 
 from lamperti.runtime.arrays import Flags, Floats
 from lamperti.runtime.compiled import Compiled
-from lamperti.runtime.evaluation import tabulate
 from lamperti.runtime.green import magnus
 from lamperti.runtime.green.inversion import Inversion
 from lamperti.runtime.green.survey import survey
+from lamperti.runtime.kernels.evaluation import tabulate
 
 _NODES = 48
 _NEGLIGIBLE = 20.0  # nats below the integrand's peak

@@ -16,12 +16,12 @@ import numpy as np
 
 from lamperti.runtime.arrays import Complexes, Floats, Integers
 from lamperti.runtime.compiled import Compiled
-from lamperti.runtime.evaluation import address, tabulate, tabulator
 from lamperti.runtime.green import magnus, trail
 from lamperti.runtime.green.ends import Ends
 from lamperti.runtime.green.mesh import cut_legs
 from lamperti.runtime.green.survey import survey
-from lamperti.runtime.loops import PACK
+from lamperti.runtime.kernels.evaluation import address, tabulate, tabulator
+from lamperti.runtime.kernels.loops import PACK
 
 _NATS = 24.0
 _MAX_GROWTH = 1e5

@@ -6,10 +6,10 @@ import numpy as np
 
 from lamperti.runtime.arrays import Floats
 from lamperti.runtime.compiled import Compiled
-from lamperti.runtime.evaluation import tabulate
-from lamperti.runtime.graph import Number, Value
+from lamperti.runtime.kernels.evaluation import tabulate
+from lamperti.runtime.kernels.graph import Number, Value
+from lamperti.runtime.kernels.program import Inputs, Program, Table
 from lamperti.runtime.maths import exp, log, require, size, sqrt, where
-from lamperti.runtime.program import Inputs, Program, Table
 
 _OFFSET = math.sqrt(15) / 10  # of the outer two of three Gauss nodes from the middle of a cell
 DEGREE = 2  # in s, of the entries of a cell's exponent

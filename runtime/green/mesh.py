@@ -9,12 +9,12 @@ import numpy as np
 
 from lamperti.runtime.arrays import Flags, Floats, Integers
 from lamperti.runtime.compiled import Compiled
-from lamperti.runtime.evaluation import tabulate
-from lamperti.runtime.graph import Number
 from lamperti.runtime.green import magnus
 from lamperti.runtime.green.survey import Leg
+from lamperti.runtime.kernels.evaluation import tabulate
+from lamperti.runtime.kernels.graph import Number
+from lamperti.runtime.kernels.program import Inputs, Program, Table
 from lamperti.runtime.maths import size, where
-from lamperti.runtime.program import Inputs, Program, Table
 
 _ROUNDS, _MAX_SPLIT = 30, 8
 _MAX_CELLS = 100_000  # of one leg, times its packs of s

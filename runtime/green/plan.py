@@ -6,7 +6,6 @@ import numpy as np
 
 from lamperti.runtime.arrays import Flags, Floats, Integers
 from lamperti.runtime.compiled import Compiled
-from lamperti.runtime.evaluation import tabulate, tabulator
 from lamperti.runtime.green import magnus
 from lamperti.runtime.green.contour import place_contours
 from lamperti.runtime.green.ends import Ends
@@ -14,6 +13,7 @@ from lamperti.runtime.green.mesh import cut_legs
 from lamperti.runtime.green.saddle import saddle_point
 from lamperti.runtime.green.survey import survey
 from lamperti.runtime.green.transform import transform
+from lamperti.runtime.kernels.evaluation import tabulate, tabulator
 
 _MESH_ERROR = 2e-7  # typical, as measured against exact laws
 # A step gets no mesh, but the saddle-point form, if its exponent is below minus this or its solutions grow by more.

@@ -7,7 +7,7 @@ import numpy as np
 from lamperti.runtime.arrays import Floats
 from lamperti.runtime.compiled import Compiled
 from lamperti.runtime.green.line import Line
-from lamperti.runtime.loops import PACK
+from lamperti.runtime.kernels.loops import PACK
 
 ERROR = 2e-9  # typical, as measured against exact laws
 _BATCH = 16_384  # points, each of which takes 800 bytes

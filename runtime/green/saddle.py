@@ -10,9 +10,9 @@ import numpy as np
 
 from lamperti.runtime.arrays import Floats
 from lamperti.runtime.compiled import Compiled
-from lamperti.runtime.evaluation import tabulate
 from lamperti.runtime.green import magnus
-from lamperti.runtime.quadrature import gauss_rule
+from lamperti.runtime.kernels.evaluation import tabulate
+from lamperti.runtime.kernels.quadrature import gauss_rule
 
 _NODES = 8  # in each interval of the survey
 

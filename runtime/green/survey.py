@@ -7,8 +7,8 @@ import numpy as np
 
 from lamperti.runtime.arrays import Floats, Integers
 from lamperti.runtime.compiled import Compiled
-from lamperti.runtime.evaluation import tabulate
 from lamperti.runtime.green import magnus
+from lamperti.runtime.kernels.evaluation import tabulate
 
 _INTERVALS, _MORE_INTERVALS = 12, 96
 # Offsets that grow slowly at first, and in the end reach any distance.

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from llvmlite import ir
 
 from lamperti.runtime.green.magnus import DEGREE, TERMS
-from lamperti.runtime.loops import PACK
-from lamperti.runtime.vectors import INDEX, Lanes, Vector
+from lamperti.runtime.kernels.loops import PACK
+from lamperti.runtime.kernels.vectors import INDEX, Lanes, Vector
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,11 @@ from functools import cache
 
 from llvmlite import ir
 
-from lamperti.runtime import elementary
 from lamperti.runtime.green.sweep import Complex, Row, outermost, paired, through
-from lamperti.runtime.loops import PACK, new_kernel
-from lamperti.runtime.machine import Kernel
-from lamperti.runtime.vectors import DOUBLE, INDEX, Vector
+from lamperti.runtime.kernels import elementary
+from lamperti.runtime.kernels.loops import PACK, new_kernel
+from lamperti.runtime.kernels.machine import Kernel
+from lamperti.runtime.kernels.vectors import DOUBLE, INDEX, Vector
 
 # A solution is a complex number times the exponential of a real one, its scale. These many packs are kept:
 AFTER_A_CELL = 5  # the solution, its derivative, and their scale

@@ -8,13 +8,13 @@ import numpy as np
 from llvmlite import ir
 
 from lamperti.runtime.arrays import Floats, Integers
-from lamperti.runtime.evaluation import address
 from lamperti.runtime.green.contour import Contours
 from lamperti.runtime.green.sweep import Row, outermost, paired, through
-from lamperti.runtime.loops import PACK, new_kernel
-from lamperti.runtime.machine import Kernel
+from lamperti.runtime.kernels.evaluation import address
+from lamperti.runtime.kernels.loops import PACK, new_kernel
+from lamperti.runtime.kernels.machine import Kernel
+from lamperti.runtime.kernels.vectors import DOUBLE, INDEX, Vector
 from lamperti.runtime.threads import run_parts, thread_count
-from lamperti.runtime.vectors import DOUBLE, INDEX, Vector
 
 
 def transform(

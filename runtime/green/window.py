@@ -12,7 +12,7 @@ import numpy as np
 from lamperti.runtime.arrays import Complexes, Floats, Integers
 from lamperti.runtime.compiled import Compiled
 from lamperti.runtime.green.line import Line, distinct_ends
-from lamperti.runtime.loops import PACK
+from lamperti.runtime.kernels.loops import PACK
 
 RATIO = 16.0
 # A further error, which no sum of the terms shows. It is relative to the density's peak times Girsanov's factor.

@@ -3,9 +3,9 @@
 import numpy as np
 
 from lamperti.runtime.arrays import Floats
-from lamperti.runtime.derivatives import gradient
-from lamperti.runtime.graph import PARAMETER, Tape
 from lamperti.runtime.inference.blocks import responses
+from lamperti.runtime.kernels.derivatives import gradient
+from lamperti.runtime.kernels.graph import PARAMETER, Tape
 from lamperti.runtime.longrun.formulas import Formulas, Process
 
 _FENCE, _WILD = 3.0, 10.0  # interquartile ranges beyond the quartiles

@@ -10,8 +10,8 @@ from functools import lru_cache
 import numpy as np
 
 from lamperti.runtime.arrays import Flags, Floats
-from lamperti.runtime.derivatives import gradient
-from lamperti.runtime.graph import Value
+from lamperti.runtime.kernels.derivatives import gradient
+from lamperti.runtime.kernels.graph import Value
 from lamperti.runtime.longrun.formulas import Formulas, Process
 
 _POINTS = 48

@@ -15,9 +15,9 @@ import numpy as np
 
 from lamperti.runtime.arrays import Floats
 from lamperti.runtime.compiled import Compiled
-from lamperti.runtime.derivatives import gradient
-from lamperti.runtime.graph import Number, Value
 from lamperti.runtime.inference.blocks import Blocks
+from lamperti.runtime.kernels.derivatives import gradient
+from lamperti.runtime.kernels.graph import Number, Value
 from lamperti.runtime.longrun.formulas import Formulas, Process
 from lamperti.runtime.maths import size, sqrt, where
 from lamperti.runtime.paths.adaptive import Local, larger, slope, substep

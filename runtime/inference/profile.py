@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from lamperti.runtime.arrays import Floats
+from lamperti.runtime.fitting.newton import Objective, Optimum, Space, Stop, maximise
+from lamperti.runtime.fitting.start import Guide
 from lamperti.runtime.likelihood import SeriesLikelihood
-from lamperti.runtime.newton import Objective, Optimum, Space, Stop, maximise
-from lamperti.runtime.start import Guide
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from lamperti.runtime.compiled import Compiled
 from lamperti.runtime.densities import Density, Evaluation, Stencil
 from lamperti.runtime.integrated.rules import Rule, Rules, normalised
 from lamperti.runtime.integrated.terms import tabulate_terms
-from lamperti.runtime.program import output_count
+from lamperti.runtime.kernels.program import output_count
 from lamperti.runtime.steps import Steps
 
 _PAIRS = 1 << 15  # of a step and an interval, at a time

@@ -10,10 +10,10 @@ from dataclasses import dataclass
 
 from lamperti.runtime.compiled import Compiled
 from lamperti.runtime.densities import Formula, Series
-from lamperti.runtime.graph import Number
 from lamperti.runtime.integrated.terms import TAILS, Terms, averaged_error
+from lamperti.runtime.kernels.graph import Number
+from lamperti.runtime.kernels.program import Inputs, Program, Table
 from lamperti.runtime.maths import exp, log, size, sqrt, where
-from lamperti.runtime.program import Inputs, Program, Table
 
 _SLOWEST = 0.5  # below this rate the series is of no use, and is only kept defined
 

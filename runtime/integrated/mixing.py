@@ -7,14 +7,14 @@ from functools import cache, partial
 import numpy as np
 from llvmlite import ir
 
-from lamperti.runtime import elementary
 from lamperti.runtime.arrays import Floats, Integers
-from lamperti.runtime.evaluation import address
 from lamperti.runtime.integrated.rules import Rule
-from lamperti.runtime.loops import PACK, new_kernel
-from lamperti.runtime.machine import Kernel
+from lamperti.runtime.kernels import elementary
+from lamperti.runtime.kernels.evaluation import address
+from lamperti.runtime.kernels.loops import PACK, new_kernel
+from lamperti.runtime.kernels.machine import Kernel
+from lamperti.runtime.kernels.vectors import DOUBLE, INDEX, Vector
 from lamperti.runtime.threads import run_parts, thread_count
-from lamperti.runtime.vectors import DOUBLE, INDEX, Vector
 
 
 def mix(rule: Rule, features: Floats, which: Integers, powers: tuple[int, ...]) -> Floats:

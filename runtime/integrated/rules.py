@@ -13,8 +13,8 @@ from functools import cached_property
 import numpy as np
 
 from lamperti.runtime.arrays import Floats, Integers
+from lamperti.runtime.integrated.intervals import Atoms
 from lamperti.runtime.integrated.terms import TAILS
-from lamperti.runtime.intervals import Atoms
 from lamperti.runtime.steps import Steps
 
 _TOLERANCE = 1e-10

@@ -12,12 +12,12 @@ import numpy as np
 from lamperti.runtime.arrays import Floats
 from lamperti.runtime.compiled import Compiled
 from lamperti.runtime.densities import Evaluation, Stencil
-from lamperti.runtime.evaluation import tabulate
-from lamperti.runtime.graph import Value
 from lamperti.runtime.integrated.mixing import mix
 from lamperti.runtime.integrated.rules import Rules
 from lamperti.runtime.integrated.terms import TAILS, Terms, averaged_error, tabulate_terms
-from lamperti.runtime.program import Inputs, Program, Table
+from lamperti.runtime.kernels.evaluation import tabulate
+from lamperti.runtime.kernels.graph import Value
+from lamperti.runtime.kernels.program import Inputs, Program, Table
 from lamperti.runtime.steps import Steps
 
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from lamperti.runtime.arrays import Floats
 from lamperti.runtime.compiled import Compiled
 from lamperti.runtime.densities import next_terms
-from lamperti.runtime.graph import Number, Value
+from lamperti.runtime.kernels.graph import Number, Value
+from lamperti.runtime.kernels.program import Inputs, Program, Table
 from lamperti.runtime.maths import log
-from lamperti.runtime.program import Inputs, Program, Table
 from lamperti.runtime.steps import Steps
 
 TAILS = (1e-2, 1e-4, 1e-7, 1e-10)  # chances that the interval, given the step, is longer than some length

@@ -17,8 +17,8 @@ from lamperti.runtime.limits.law import LimitLaw
 from lamperti.runtime.limits.natural import Clock, find_clock
 from lamperti.runtime.limits.scores import blocks_of
 from lamperti.runtime.longrun.formulas import Process
+from lamperti.runtime.longrun.stationary import StationaryLaw
 from lamperti.runtime.longrun.support import find_support
-from lamperti.runtime.stationary import StationaryLaw
 
 Item = TypeVar("Item")
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from lamperti.runtime.derivatives import gradient
-from lamperti.runtime.graph import Value
+from lamperti.runtime.kernels.derivatives import gradient
+from lamperti.runtime.kernels.graph import Value
 from lamperti.runtime.limits.blocks import BlockLimit
 from lamperti.runtime.limits.natural import Clock
 from lamperti.runtime.longrun.support import Support, both

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from lamperti.runtime.arrays import Floats
-from lamperti.runtime.derivatives import gradient
-from lamperti.runtime.graph import Value
+from lamperti.runtime.kernels.derivatives import gradient
+from lamperti.runtime.kernels.graph import Value
 from lamperti.runtime.limits.directions import Direction, find_directions
 from lamperti.runtime.limits.information import invert, roots
 from lamperti.runtime.limits.natural import DIGITS, Clock

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from lamperti.runtime.graph import Value
+from lamperti.runtime.kernels.graph import Value
 from lamperti.runtime.limits.natural import DIGITS, Tail
 from lamperti.runtime.longrun.support import Support
 from lamperti.runtime.tails import ranges

@@ -10,7 +10,7 @@ import numpy as np
 
 from lamperti.runtime.arrays import Flags, Floats
 from lamperti.runtime.errors import ModelError
-from lamperti.runtime.graph import Value
+from lamperti.runtime.kernels.graph import Value
 from lamperti.runtime.longrun.closed import closed_root, recognise
 from lamperti.runtime.longrun.mesh import Demand, integrate
 from lamperti.runtime.longrun.support import Support

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from functools import lru_cache
 
-from lamperti.runtime.derivatives import gradient
-from lamperti.runtime.graph import Value
+from lamperti.runtime.kernels.derivatives import gradient
+from lamperti.runtime.kernels.graph import Value
 from lamperti.runtime.longrun.formulas import Formulas
 
 

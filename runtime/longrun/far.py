@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lamperti.runtime.arrays import Floats
-from lamperti.runtime.graph import Value
+from lamperti.runtime.kernels.graph import Value
 from lamperti.runtime.longrun.axis import Axis
 from lamperti.runtime.longrun.support import Support
 from lamperti.runtime.tails.calculus import values

@@ -9,9 +9,9 @@ import numpy as np
 
 from lamperti.runtime.arrays import Floats
 from lamperti.runtime.compiled import Compiled
-from lamperti.runtime.derivatives import differentiate
 from lamperti.runtime.errors import ModelError
-from lamperti.runtime.graph import Tape, Value
+from lamperti.runtime.kernels.derivatives import differentiate
+from lamperti.runtime.kernels.graph import Tape, Value
 from lamperti.runtime.tails.end import End
 
 

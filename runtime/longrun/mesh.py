@@ -12,7 +12,7 @@ import numpy as np
 
 from lamperti.runtime.arrays import Flags, Floats
 from lamperti.runtime.errors import ModelError
-from lamperti.runtime.graph import Value
+from lamperti.runtime.kernels.graph import Value
 from lamperti.runtime.longrun import panels
 from lamperti.runtime.longrun.axis import Axis, find_axis
 from lamperti.runtime.longrun.far import Far, find_far

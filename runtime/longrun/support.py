@@ -10,7 +10,7 @@ import numpy as np
 
 from lamperti.runtime.arrays import Floats
 from lamperti.runtime.errors import ModelError
-from lamperti.runtime.graph import STEP, Value, ordered
+from lamperti.runtime.kernels.graph import STEP, Value, ordered
 from lamperti.runtime.longrun.formulas import Formulas, Process
 from lamperti.runtime.tails.end import End
 

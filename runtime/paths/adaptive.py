@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from lamperti.runtime.compiled import Compiled
-from lamperti.runtime.derivatives import differentiate
-from lamperti.runtime.graph import STEP, Number, Value, ordered
+from lamperti.runtime.kernels.derivatives import differentiate
+from lamperti.runtime.kernels.graph import STEP, Number, Value, ordered
 from lamperti.runtime.maths import require, size, sqrt, where
 from lamperti.runtime.paths.ends import jump
 from lamperti.runtime.paths.kernel import ROUND, Scheme, Walk

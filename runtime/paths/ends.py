@@ -13,7 +13,7 @@ import numpy as np
 
 from lamperti.runtime.arrays import Floats
 from lamperti.runtime.errors import ModelError
-from lamperti.runtime.graph import Number, Value
+from lamperti.runtime.kernels.graph import Number, Value
 from lamperti.runtime.longrun.formulas import Process
 from lamperti.runtime.longrun.support import find_support
 from lamperti.runtime.maths import exp, log, where

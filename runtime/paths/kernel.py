@@ -10,14 +10,14 @@ from typing import Any
 
 from llvmlite import ir
 
-from lamperti.runtime import elementary
-from lamperti.runtime.graph import PARAMETER, STEP, Graph, Number, Value, fingerprint, ordered
-from lamperti.runtime.loops import new_kernel
-from lamperti.runtime.lowering import INSTRUCTIONS, Lowering
-from lamperti.runtime.machine import Kernel
+from lamperti.runtime.kernels import elementary
+from lamperti.runtime.kernels.graph import PARAMETER, STEP, Graph, Number, Value, fingerprint, ordered
+from lamperti.runtime.kernels.loops import new_kernel
+from lamperti.runtime.kernels.lowering import INSTRUCTIONS, Lowering
+from lamperti.runtime.kernels.machine import Kernel
+from lamperti.runtime.kernels.vectors import DOUBLE, INDEX, Lanes, Vector
 from lamperti.runtime.maths import log, power, where
 from lamperti.runtime.paths.streams import Stream
-from lamperti.runtime.vectors import DOUBLE, INDEX, Lanes, Vector
 
 WIDTH = 16  # paths in a pack: enough independent work to fill the wait for each sub-step's result
 NARROW = 4  # the same when there are no more paths than this

@@ -3,7 +3,7 @@
 import math
 
 from lamperti.runtime.compiled import Compiled
-from lamperti.runtime.graph import Number
+from lamperti.runtime.kernels.graph import Number
 from lamperti.runtime.maths import exp, expm1, log, power, size, sqrt, where
 from lamperti.runtime.paths.adaptive import larger, slope
 from lamperti.runtime.paths.kernel import Scheme, Walk

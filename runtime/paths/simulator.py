@@ -8,7 +8,7 @@ import numpy as np
 
 from lamperti.runtime.arrays import Floats
 from lamperti.runtime.compiled import Compiled
-from lamperti.runtime.evaluation import address
+from lamperti.runtime.kernels.evaluation import address
 from lamperti.runtime.longrun.formulas import Process
 from lamperti.runtime.paths import schemes
 from lamperti.runtime.paths.adaptive import adaptive

@@ -11,8 +11,8 @@ import numpy as np
 from llvmlite import ir
 from numpy.typing import NDArray
 
-from lamperti.runtime import elementary
-from lamperti.runtime.vectors import INDEX, Vector
+from lamperti.runtime.kernels import elementary
+from lamperti.runtime.kernels.vectors import INDEX, Vector
 
 Keys = NDArray[np.uint64]
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import cached_property
 from typing import TypeVar
 
-from lamperti.runtime.graph import Value, needs
+from lamperti.runtime.kernels.graph import Value, needs
 from lamperti.runtime.tails import calculus, ranges
 from lamperti.runtime.tails.functions import OPERATIONS, log
 from lamperti.runtime.tails.periodic import mean_and_swing

@@ -6,8 +6,8 @@ from fractions import Fraction
 
 import numpy as np
 
-from lamperti.runtime.derivatives import differentiate
-from lamperti.runtime.graph import STEP, Value, evaluate, ordered
+from lamperti.runtime.kernels.derivatives import differentiate
+from lamperti.runtime.kernels.graph import STEP, Value, evaluate, ordered
 from lamperti.runtime.tails.ranges import Range, Unknown
 
 _POINTS = 4096

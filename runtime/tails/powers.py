@@ -6,7 +6,7 @@ It follows leading terms only, in plain floating point, and gives up at the firs
 import math
 from collections.abc import Callable, Mapping
 
-from lamperti.runtime.graph import Value, needs
+from lamperti.runtime.kernels.graph import Value, needs
 
 Lead = tuple[float, float, float, bool]  # c, a, b of c t**a log(t)**b, and whether that is all there is
 

@@ -12,9 +12,9 @@ import numpy as np
 from lamperti.runtime.arrays import Flags, Floats, Integers
 from lamperti.runtime.compiled import Compiled
 from lamperti.runtime.densities import Automatic, Density, Formula, Numerical, Series
-from lamperti.runtime.evaluation import tabulate
 from lamperti.runtime.green import magnus
 from lamperti.runtime.green.solver import tails
+from lamperti.runtime.kernels.evaluation import tabulate
 from lamperti.runtime.steps import Steps
 
 _GOOD, _USABLE = 1e-6, 1e-4  # errors: relative for a formula's integral, and absolute for any result

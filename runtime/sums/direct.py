@@ -9,10 +9,10 @@ import numpy as np
 from lamperti.runtime.arrays import Flags, Floats, Integers
 from lamperti.runtime.densities import Automatic, Density, Evaluation, Formula, Series, Stencil
 from lamperti.runtime.integrated.exponential import Gathered, Waited
+from lamperti.runtime.kernels.program import Program, Table, output_count
 from lamperti.runtime.maths import require
-from lamperti.runtime.program import Program, Table, output_count
 from lamperti.runtime.steps import Steps
-from lamperti.runtime.total import Total
+from lamperti.runtime.sums.total import Total
 
 _NONE = np.empty(0, dtype=np.int64)
 _SHARE = 1 / 3  # of the tolerance, for a probe: its error is a mean over three places, and a step may be at the worst

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from lamperti.runtime.arrays import Floats
-from lamperti.runtime.intervals import MAX_POWER, Atoms
+from lamperti.runtime.integrated.intervals import MAX_POWER, Atoms
 
 _PROBES = ((0,), (24,), (0, 1, 1), (4, -1, -1), (12, -3, -3), (0, 2, 2), (8, -4, 2))
 _CHUNK = 1 << 16  # terms at a time, so that they stay in the cache

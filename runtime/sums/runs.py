@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lamperti.runtime.arrays import Floats, Integers
-from lamperti.runtime.loops import PACK
+from lamperti.runtime.kernels.loops import PACK
 from lamperti.runtime.steps import Steps
 
 MAX_RUN = 4096  # steps; runs are also the units that threads share and that sums are made of

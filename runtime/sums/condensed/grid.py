@@ -8,10 +8,10 @@ from numpy.polynomial import chebyshev
 
 from lamperti.runtime.arrays import Flags, Floats, Integers
 from lamperti.runtime.compiled import Compiled
-from lamperti.runtime.condensed.moments import DURATIONS, LENGTHS, PLACES, Moments
-from lamperti.runtime.evaluation import Pointers, address
-from lamperti.runtime.loops import PACK
+from lamperti.runtime.kernels.evaluation import Pointers, address
+from lamperti.runtime.kernels.loops import PACK
 from lamperti.runtime.steps import Steps
+from lamperti.runtime.sums.condensed.moments import DURATIONS, LENGTHS, PLACES, Moments
 from lamperti.runtime.threads import run_parts, thread_count
 
 POINTS = PLACES * LENGTHS  # in a cell

@@ -10,8 +10,8 @@ import numpy as np
 
 from lamperti.runtime.arrays import Flags, Floats
 from lamperti.runtime.compiled import Compiled
-from lamperti.runtime.derivatives import gradient
-from lamperti.runtime.graph import Value, evaluate
+from lamperti.runtime.kernels.derivatives import gradient
+from lamperti.runtime.kernels.graph import Value, evaluate
 from lamperti.runtime.steps import Steps
 
 _DEPENDENT = 1e-10  # the part of a response, scaled to length 1, that earlier ones do not explain

@@ -21,7 +21,7 @@ class Kernel:
 
     def __init__(self, key: object, build: Callable[[], object], *argument_types: type) -> None:
         with compiling:
-            key = (key, _processor(), llvmlite.__version__, source_digest(Path(__file__).parent))
+            key = (key, _processor(), llvmlite.__version__, source_digest(Path(__file__).parents[1]))
             code = cached(key, ".o", lambda: _compile(str(build())))
             engine = llvm.create_mcjit_compiler(llvm.parse_assembly("", llvm.create_context()), _target())
             engine.add_object_file(llvm.ObjectFileRef.from_data(code))

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from lamperti.runtime.arrays import Flags, Floats, Integers
-from lamperti.runtime.evaluation import TOLERANCE, Pointers, address, packer, tabulator, unpack
-from lamperti.runtime.graph import evaluate
-from lamperti.runtime.loops import PACK, Frame
-from lamperti.runtime.program import Program
-from lamperti.runtime.runs import BLOCK, MAX_RUN, arrange
+from lamperti.runtime.kernels.evaluation import TOLERANCE, Pointers, address, packer, tabulator, unpack
+from lamperti.runtime.kernels.graph import evaluate
+from lamperti.runtime.kernels.loops import PACK, Frame
+from lamperti.runtime.kernels.program import Program
 from lamperti.runtime.steps import Steps
+from lamperti.runtime.sums.runs import BLOCK, MAX_RUN, arrange
 from lamperti.runtime.threads import run_parts, thread_count
 
 _PLAIN = 2_000_000  # steps from which memory counts for more than the time to recompute their logarithms

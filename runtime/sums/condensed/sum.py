@@ -8,14 +8,14 @@ from functools import cache, lru_cache
 import numpy as np
 
 from lamperti.runtime.arrays import Flags, Floats
-from lamperti.runtime.condensed.grid import POINTS, Grid, grid_over
-from lamperti.runtime.condensed.smoothness import gentle, resolved
 from lamperti.runtime.densities import Automatic, Density, Formula, Numerical, Series, Stencil, in_range
-from lamperti.runtime.graph import needs
 from lamperti.runtime.integrated.exponential import Waited
-from lamperti.runtime.program import Program
+from lamperti.runtime.kernels.graph import needs
+from lamperti.runtime.kernels.program import Program
 from lamperti.runtime.steps import Steps
-from lamperti.runtime.sums import Sum, direct
+from lamperti.runtime.sums.condensed.grid import POINTS, Grid, grid_over
+from lamperti.runtime.sums.condensed.smoothness import gentle, resolved
+from lamperti.runtime.sums.direct import Sum, direct
 
 _FEWEST, _FEWEST_IF_CHEAP = 5000, 25_000  # steps that take as long to visit as a grid's points
 _MOST = 0.25  # of the steps, beyond which a finer grid takes all of them, and no copy is made

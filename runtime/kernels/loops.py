@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 
 from llvmlite import ir
 
-from lamperti.runtime.graph import Value
-from lamperti.runtime.lowering import Lowering
-from lamperti.runtime.quadrature import NODE_COUNTS
-from lamperti.runtime.vectors import DOUBLE, INDEX, Lanes, Vector
+from lamperti.runtime.kernels.graph import Value
+from lamperti.runtime.kernels.lowering import Lowering
+from lamperti.runtime.kernels.quadrature import NODE_COUNTS
+from lamperti.runtime.kernels.vectors import DOUBLE, INDEX, Lanes, Vector
 
 PACK = 8  # steps that go through a kernel together
 _ARRAY = DOUBLE.as_pointer()

@@ -8,18 +8,18 @@ from itertools import islice
 import numpy as np
 
 from lamperti.runtime.arrays import Flags, Floats
-from lamperti.runtime.balance import Balance, anatomy
 from lamperti.runtime.compiled import Compiled
-from lamperti.runtime.condensed.sum import summation
 from lamperti.runtime.densities import Formula
-from lamperti.runtime.derivatives import gradient
 from lamperti.runtime.errors import DataError
-from lamperti.runtime.graph import Value
+from lamperti.runtime.fitting.balance import Balance, anatomy
+from lamperti.runtime.fitting.newton import Optimum, Space, Stop, maximise
+from lamperti.runtime.kernels.derivatives import gradient
+from lamperti.runtime.kernels.graph import Value
+from lamperti.runtime.kernels.program import Inputs, Program
 from lamperti.runtime.longrun.formulas import Process, formulas_of
-from lamperti.runtime.newton import Optimum, Space, Stop, maximise
-from lamperti.runtime.program import Inputs, Program
 from lamperti.runtime.steps import Steps
-from lamperti.runtime.total import finite_or_undefined
+from lamperti.runtime.sums.condensed.sum import summation
+from lamperti.runtime.sums.total import finite_or_undefined
 
 Guide = Callable[[Sequence[float]], tuple[float, Floats, Floats]]  # the sums of `Scoring`
 

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from lamperti.runtime.compiled import Compiled
-from lamperti.runtime.evaluation import TOLERANCE, symmetric_index
-from lamperti.runtime.loops import PACK
-from lamperti.runtime.numba_glue import address, external, jit, scratch
+from lamperti.runtime.kernels.evaluation import TOLERANCE, symmetric_index
+from lamperti.runtime.kernels.loops import PACK
+from lamperti.runtime.kernels.numba_glue import address, external, jit, scratch
 
 _BATCH = 512  # steps whose outputs are held at a time
 

@@ -9,10 +9,10 @@ from lamperti.runtime.arrays import Floats
 from lamperti.runtime.compiled import Compiled
 from lamperti.runtime.densities import Automatic, Density, Numerical
 from lamperti.runtime.errors import ModelError
-from lamperti.runtime.evaluation import tabulate
 from lamperti.runtime.green import magnus
-from lamperti.runtime.probability import locate, normal_scores
+from lamperti.runtime.kernels.evaluation import tabulate
 from lamperti.runtime.steps import Steps
+from lamperti.runtime.transition.probability import locate, normal_scores
 
 _OUT_OF_REACH = (
     "the distribution cannot be computed here: the model is not defined all the way from x0 to x1, or the drift "

@@ -8,7 +8,7 @@ from functools import cache
 
 from llvmlite import ir
 
-from lamperti.runtime.vectors import DOUBLE, Vector
+from lamperti.runtime.kernels.vectors import DOUBLE, Vector
 
 # Adding this to a small number rounds it to an integer, which then stands in the low bits of the sum.
 ROUNDER = 1.5 * 2.0**52

@@ -12,7 +12,7 @@ from itertools import pairwise
 import numpy as np
 
 from lamperti.runtime.arrays import Floats
-from lamperti.runtime.quadrature import gauss_rule
+from lamperti.runtime.kernels.quadrature import gauss_rule
 
 MAX_POWER = 16  # of the interval, or of its reciprocal, that the points are laid out for
 _NODES, _NATS = 16, 8.0  # in a panel, and by how much the log density may change across one

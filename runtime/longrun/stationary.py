@@ -14,7 +14,7 @@ from lamperti.runtime import maths
 from lamperti.runtime.arrays import Floats
 from lamperti.runtime.compiled import Compiled
 from lamperti.runtime.errors import DataError, ModelError
-from lamperti.runtime.graph import Number, Value
+from lamperti.runtime.kernels.graph import Number, Value
 from lamperti.runtime.longrun.closed import recognise
 from lamperti.runtime.longrun.formulas import Process
 from lamperti.runtime.longrun.grid import Grid

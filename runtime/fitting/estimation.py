@@ -10,11 +10,11 @@ import numpy as np
 from lamperti.runtime.arrays import Flags, Floats
 from lamperti.runtime.compiled import Compiled
 from lamperti.runtime.errors import ModelError
-from lamperti.runtime.identification import Identification
+from lamperti.runtime.fitting.identification import Identification
+from lamperti.runtime.fitting.newton import Optimum, Space, Stop
+from lamperti.runtime.fitting.start import Search
+from lamperti.runtime.inference.sandwich import sandwich
 from lamperti.runtime.likelihood import SeriesLikelihood
-from lamperti.runtime.newton import Optimum, Space, Stop
-from lamperti.runtime.sandwich import sandwich
-from lamperti.runtime.start import Search
 from lamperti.runtime.steps import Steps
 
 _FLATTENINGS = (0.05, 0.1, 0.2, 0.4, 0.7)

@@ -8,8 +8,8 @@ from functools import cache
 import numpy as np
 
 from lamperti.runtime.arrays import Floats, Integers
-from lamperti.runtime.loops import PACK
-from lamperti.runtime.program import Program
+from lamperti.runtime.kernels.loops import PACK
+from lamperti.runtime.kernels.program import Program
 from lamperti.runtime.threads import run_parts, thread_count
 
 TOLERANCE = 1e-9  # of the quadrature, in one step's log density

@@ -8,7 +8,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from lamperti.runtime.machine import Kernel
+from lamperti.runtime.kernels.machine import Kernel
 
 jit = numba.njit(nogil=True, error_model="numpy")
 

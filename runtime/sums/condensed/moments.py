@@ -6,13 +6,13 @@ from functools import cached_property, partial
 from llvmlite import ir
 
 from lamperti.runtime.compiled import Compiled
-from lamperti.runtime.elementary import ROUNDER
-from lamperti.runtime.graph import fingerprint
-from lamperti.runtime.loops import PACK, new_kernel
-from lamperti.runtime.lowering import Lowering
-from lamperti.runtime.machine import Kernel
-from lamperti.runtime.program import Inputs, Program
-from lamperti.runtime.vectors import DOUBLE, INDEX, Lanes, Vector
+from lamperti.runtime.kernels.elementary import ROUNDER
+from lamperti.runtime.kernels.graph import fingerprint
+from lamperti.runtime.kernels.loops import PACK, new_kernel
+from lamperti.runtime.kernels.lowering import Lowering
+from lamperti.runtime.kernels.machine import Kernel
+from lamperti.runtime.kernels.program import Inputs, Program
+from lamperti.runtime.kernels.vectors import DOUBLE, INDEX, Lanes, Vector
 
 PLACES, LENGTHS = 2 * PACK, 12  # polynomials of a cell, in the start of a step and in its length
 DURATIONS = 6  # at most

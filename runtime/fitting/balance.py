@@ -14,7 +14,7 @@ import numpy as np
 
 from lamperti.runtime.arrays import Floats
 from lamperti.runtime.compiled import Compiled
-from lamperti.runtime.graph import PARAMETER, STEP, Value, evaluate, ordered
+from lamperti.runtime.kernels.graph import PARAMETER, STEP, Value, evaluate, ordered
 from lamperti.runtime.steps import Steps
 
 _POLYNOMIAL = ("add", "subtract", "multiply", "negative")

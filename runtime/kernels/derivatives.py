@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 
 from lamperti.runtime import maths
-from lamperti.runtime.graph import Number, Value, ordered
+from lamperti.runtime.kernels.graph import Number, Value, ordered
 
 # The slope of each function, from its argument and its result.
 _SLOPES: dict[str, Callable[[Value, Value], Number]] = {

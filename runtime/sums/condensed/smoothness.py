@@ -6,11 +6,11 @@ import numpy as np
 
 from lamperti.runtime.arrays import Flags, Floats
 from lamperti.runtime.compiled import Compiled
-from lamperti.runtime.condensed.grid import LAST_TERMS, POINTS, Grid
-from lamperti.runtime.condensed.moments import LENGTHS, PLACES
-from lamperti.runtime.evaluation import TOLERANCE, tabulator
-from lamperti.runtime.graph import STEP, Value, ordered
-from lamperti.runtime.program import Inputs, Program, Table
+from lamperti.runtime.kernels.evaluation import TOLERANCE, tabulator
+from lamperti.runtime.kernels.graph import STEP, Value, ordered
+from lamperti.runtime.kernels.program import Inputs, Program, Table
+from lamperti.runtime.sums.condensed.grid import LAST_TERMS, POINTS, Grid
+from lamperti.runtime.sums.condensed.moments import LENGTHS, PLACES
 
 _STEEPEST = 3.0  # change in an exponent, from one point to the next
 

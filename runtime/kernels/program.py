@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from lamperti.runtime import loops
-from lamperti.runtime.derivatives import with_derivatives
-from lamperti.runtime.graph import NODE, PARAMETER, STEP, Graph, Number, Value, fingerprint, ordered
-from lamperti.runtime.machine import Kernel
+from lamperti.runtime.kernels import loops
+from lamperti.runtime.kernels.derivatives import with_derivatives
+from lamperti.runtime.kernels.graph import NODE, PARAMETER, STEP, Graph, Number, Value, fingerprint, ordered
+from lamperti.runtime.kernels.machine import Kernel
 from lamperti.runtime.threads import compiling
 
 _POINTER, _INDEX = ctypes.c_void_p, ctypes.c_int64

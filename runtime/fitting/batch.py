@@ -13,13 +13,13 @@ import numpy as np
 from lamperti.runtime.arrays import Flags, Floats
 from lamperti.runtime.compiled import Compiled
 from lamperti.runtime.densities import Automatic, Density, Formula, Series
-from lamperti.runtime.evaluation import unpack
+from lamperti.runtime.fitting.newton import Space
+from lamperti.runtime.fitting.start import Scoring, Search
 from lamperti.runtime.inference.blocks import responses
+from lamperti.runtime.kernels.evaluation import unpack
 from lamperti.runtime.longrun.formulas import formulas_of
-from lamperti.runtime.newton import Space
-from lamperti.runtime.start import Scoring, Search
 from lamperti.runtime.steps import Steps
-from lamperti.runtime.total import Total
+from lamperti.runtime.sums.total import Total
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,11 @@ from functools import partial
 import numpy as np
 from llvmlite import ir
 
-from lamperti.runtime import elementary
 from lamperti.runtime.errors import ModelError
-from lamperti.runtime.graph import NODE, STEP, Value, ordered
-from lamperti.runtime.quadrature import NODE_COUNTS, gauss_rule
-from lamperti.runtime.vectors import DOUBLE, INDEX, Lanes, Vector
+from lamperti.runtime.kernels import elementary
+from lamperti.runtime.kernels.graph import NODE, STEP, Value, ordered
+from lamperti.runtime.kernels.quadrature import NODE_COUNTS, gauss_rule
+from lamperti.runtime.kernels.vectors import DOUBLE, INDEX, Lanes, Vector
 
 MAX_OPERATIONS = 120_000  # each may take 40 bytes of the calling thread's stack
 _MANY = 40

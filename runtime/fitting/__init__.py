@@ -1,0 +1,1 @@
+"""Finds the maximum: sizes, starting values, Newton's method and identification."""

@@ -1,0 +1,1 @@
+"""From a traced graph to machine code: derivatives, vector instructions, loops and the compiler."""

@@ -1,0 +1,1 @@
+"""The law of one step beyond its density: probabilities, quantiles and moments."""
