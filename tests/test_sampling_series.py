@@ -26,6 +26,7 @@ LAWS = {
     "twopoint": lp.sampling.Discrete([0.5, 2], [2 / 3, 1 / 3]),
 }
 CASES = {"theta_alone": "theta", "sigma2_alone": "sigma2", "drift_only": ("a", "k"), "diffusion_only": ("b", "c")}
+DRIFTS = CASES["theta_alone"], CASES["drift_only"]
 
 
 def coefficients(entry, count):
@@ -38,7 +39,8 @@ def test_the_reference_coefficients(name):
 
     @cache
     def series(law, estimator, estimate):
-        return bench.sampling_series(estimator, order, estimate=estimate, params=params, law=LAWS[law])
+        needed = order - (estimate in DRIFTS)  # for these, the references have one term less
+        return bench.sampling_series(estimator, needed, estimate=estimate, params=params, law=LAWS[law])
 
     laws = TRUTHS[name]["series"].items()
     rows = [(law, key, *case) for law, found in laws for key, cases in found.items() for case in cases.items()]
