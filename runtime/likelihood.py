@@ -19,7 +19,8 @@ from lamperti.runtime.steps import Steps
 from lamperti.runtime.sums.condensed.sum import summation
 from lamperti.runtime.sums.total import finite_or_undefined
 
-_PILOT = 24
+_PILOT = 24  # steps of the series
+_TRIAL = 25  # iterations
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,8 @@ class SeriesLikelihood:
         errors = self._sum.errors(theta)
         return Accuracy(float(errors.sum()), float(errors @ errors) if np.all(errors < 1e100) else math.inf)
 
-    def climb(self, start: Floats, space: Space) -> Optimum:
+    def climb(self, start: Floats, space: Space, rival: float = -math.inf) -> Optimum:
+        """A costly climb is given up if it is still below the `rival` height after some steps."""
         numerical = isinstance(self._density, Automatic) and self._density.numerical
         by_differences = not self._sum.smooth or (numerical and self.rerouted(start.tolist()) > 0)
         pilot, accepted = self._steps.take(np.linspace(0, self._steps.count - 1, _PILOT).astype(int)), start
@@ -76,7 +78,12 @@ class SeriesLikelihood:
             return outcome
 
         goal, limit = (1e-9, 100) if by_differences else (1e-14, 300)
-        optimum = maximise(objective, start, space, goal=goal, limit=limit)
+        if by_differences and rival > -math.inf:
+            optimum = maximise(objective, start, space, goal=goal, limit=_TRIAL)
+            if optimum.stop is Stop.EXHAUSTED and optimum.value > rival:
+                optimum = maximise(objective, optimum.theta, space, goal=goal, limit=limit)
+        else:
+            optimum = maximise(objective, start, space, goal=goal, limit=limit)
         unsure = numerical and optimum.stop is Stop.CONVERGED and self._sum.doubt(optimum.theta.tolist()) > 0.05
         return replace(optimum, stop=Stop.UNSURE) if unsure else optimum
 

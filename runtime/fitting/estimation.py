@@ -17,6 +17,7 @@ from lamperti.runtime.inference.sandwich import sandwich
 from lamperti.runtime.likelihood import SeriesLikelihood
 from lamperti.runtime.steps import Steps
 
+_ENDLESS = (Stop.RUNAWAY, Stop.EXHAUSTED)
 _FLATTENINGS = (0.05, 0.1, 0.2, 0.4, 0.7)
 
 
@@ -57,7 +58,8 @@ def estimate(
             starts = [start for start, value in zip(starts, values, strict=True) if value >= highest - steps.count]
         for start in starts:
             start = _within_support(start, likelihood, search.space) if local else start
-            found = _from_start(start, likelihood, search, identify)
+            rival = best.optimum.value if best and not local and best.optimum.stop in _ENDLESS else -math.inf
+            found = _from_start(start, likelihood, search, identify, rival)
             if found.optimum.stop is not Stop.UNDEFINED and (
                 best is None or _merit(found, local) > _merit(best, local)
             ):
@@ -87,7 +89,9 @@ def with_robust_covariance(found: Estimate, likelihood: SeriesLikelihood) -> Est
     return replace(found, optimum=replace(optimum, covariance=covariance))
 
 
-def _from_start(start: Floats, likelihood: SeriesLikelihood, search: Search, identify: Identification) -> Estimate:
+def _from_start(
+    start: Floats, likelihood: SeriesLikelihood, search: Search, identify: Identification, rival: float
+) -> Estimate:
     space = search.space
 
     def redundancy(theta: Floats, movable: Flags) -> tuple[Flags, Flags]:
@@ -103,12 +107,9 @@ def _from_start(start: Floats, likelihood: SeriesLikelihood, search: Search, ide
 
     held, _ = redundancy(start, space.free)
     reduced = replace(space, free=space.free & ~held)
-    optimum = likelihood.climb(start, reduced)
-    if (
-        optimum.stop in (Stop.RUNAWAY, Stop.EXHAUSTED)
-        and (beyond := _through_infinity(optimum.theta, reduced)) is not None
-    ):
-        optimum = max(optimum, likelihood.climb(beyond, reduced), key=lambda found: found.value)
+    optimum = likelihood.climb(start, reduced, rival)
+    if optimum.stop in _ENDLESS and (beyond := _through_infinity(optimum.theta, reduced)) is not None:
+        optimum = max(optimum, likelihood.climb(beyond, reduced, rival), key=lambda found: found.value)
     redundant, unidentified = redundancy(optimum.theta, space.free & ~optimum.at_bound)
     if (redundant != held).any():  # a factor ended on a bound of zero, and took others with it
         optimum = likelihood.climb(optimum.theta, replace(space, free=space.free & ~redundant))
