@@ -8,7 +8,7 @@ import numpy as np
 from lamperti.runtime.arrays import Flags, Floats
 from lamperti.runtime.kernels.program import output_count
 
-_RELATIVE, _STANDARD_ERRORS = 2e-4, 0.03  # no difference is longer than either
+_RELATIVE, _STANDARD_ERRORS = 2e-3, 0.03  # no difference is longer than either; shorter ones show the rounding
 _below = cache(np.tril_indices)
 
 AtPoints = Callable[[Floats], Floats]  # the steps' values, a row for each row of parameters

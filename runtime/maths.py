@@ -55,7 +55,7 @@ def cosh(a: Number) -> Number:
 
 def sinh(a: Number) -> Number:
     grown = expm1(a * sign(a))
-    return 0.5 * sign(a) * (grown + grown / (grown + 1))
+    return 0.5 * sign(a) * (grown + where(40 - a * sign(a), grown / (grown + 1), 1.0))
 
 
 def tanh(a: Number) -> Number:
@@ -64,7 +64,8 @@ def tanh(a: Number) -> Number:
 
 
 def asinh(a: Number) -> Number:
-    return sign(a) * log1p(a * sign(a) + a * a / (1 + sqrt(1 + a * a)))
+    b = a * sign(a)
+    return sign(a) * log1p(b + where(1e150 - b, a * a / (1 + sqrt(1 + a * a)), b))
 
 
 def acosh(a: Number) -> Number:

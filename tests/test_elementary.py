@@ -40,7 +40,6 @@ ARGUMENTS = {
 }
 COMPOSED = ("tan", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh")  # of the others, with a few more roundings
 SPECIAL = [0.0, -1.0, -2.0, 1.0, 5e-324, 709.8, 711.0, 1e300, -746.0, -1e300, math.inf, -math.inf, math.nan]
-OVERFLOWS = pytest.mark.xfail(strict=True, reason="inf/inf within the formula gives NaN at huge arguments")
 
 
 @pytest.fixture(scope="module", params=["", "haswell", "generic"], ids=["this", "avx2", "generic"], autouse=True)
@@ -73,9 +72,7 @@ def test_error_in_ulps(name):
     assert errors.max() < (4 if name in COMPOSED else 2), ARGUMENTS[name][errors.argmax()]
 
 
-@pytest.mark.parametrize(
-    "name", [pytest.param(n, marks=OVERFLOWS if n in ("sinh", "asinh") else ()) for n in ARGUMENTS]
-)
+@pytest.mark.parametrize("name", ARGUMENTS)
 def test_special_values_are_numpys(name):
     with np.errstate(all="ignore"):  # a kernel reports NaN as -inf; atan keeps infinities apart from it
         expected = np.arctan(getattr(np, name)(SPECIAL))

@@ -78,7 +78,7 @@ def test_out_of_range_anywhere_is_minus_infinity(path):
 
 def test_a_fit_needs_under_four_times_the_memory_of_its_data(path):
     model, x = lp.Model.named("ckls"), np.concatenate([path, path[::-1]] * 8)
-    model.fit(path, DAY)
+    model.fit(x, DAY)  # which compiles
     tracemalloc.start()
     try:
         fit = model.fit(x, DAY)

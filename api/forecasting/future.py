@@ -54,6 +54,8 @@ class _Calendar:
         else:
             times = _checked(_elapsed(horizon, dt, self._step))
             dates = self._last + pd.TimedeltaIndex(pd.Index(times / self._pace) * _YEAR)
+            if dates.hasnans:  # which is how some versions of pandas overflow
+                raise OverflowError
             return times, dates.round("D") if self._whole_days and dates.round("D").is_unique else dates
         return in_years(dates - self._last) * self._pace, dates
 
