@@ -20,6 +20,7 @@ from lamperti.runtime.sums.condensed.sum import summation
 from lamperti.runtime.sums.total import finite_or_undefined
 
 _PILOT = 24  # steps of the series
+_PLUNGE = 20.0  # in a step's log density, which is more than long steps can put down to Euler's error
 _TRIAL = 25  # iterations
 
 
@@ -60,19 +61,12 @@ class SeriesLikelihood:
         """A costly climb is given up if it is still below the `rival` height after some steps."""
         numerical = isinstance(self._density, Automatic) and self._density.numerical
         by_differences = not self._sum.smooth or (numerical and self.rerouted(start.tolist()) > 0)
-        pilot, accepted = self._steps.take(np.linspace(0, self._steps.count - 1, _PILOT).astype(int)), start
+        accepted = start
 
         def objective(theta: Floats, floor: float) -> tuple[float, Floats, Floats]:
             nonlocal accepted
-            # Absurd parameters are the costliest to solve for, and a few steps are enough to tell them.
-            if (
-                numerical
-                and np.any(np.abs(theta - accepted) > 0.3 * np.abs(accepted))
-                and self.rerouted(theta.tolist()) > 2 * _PILOT
-            ):
-                before, after = (self._density.evaluate(t.tolist(), pilot).values.mean() for t in (accepted, theta))
-                if after < before - 1:
-                    return -math.inf, theta, theta
+            if numerical and self._is_absurd(theta, accepted):
+                return -math.inf, theta, theta
             outcome = self.derivatives(theta.tolist(), 2, floor, space.free)
             accepted = theta if outcome[0] > floor else accepted
             return outcome
@@ -90,6 +84,18 @@ class SeriesLikelihood:
     def rerouted(self, theta: Sequence[float]) -> int:
         """How many steps are taken from the series and given to the exact density."""
         return self._sum.rerouted(theta)
+
+    def _is_absurd(self, theta: Floats, accepted: Floats) -> bool:
+        """Such parameters are the costliest to solve for. Euler's likelihood, or else a few steps, can tell them."""
+        if np.all(np.abs(theta - accepted) <= 0.3 * np.abs(accepted)) or self.rerouted(theta.tolist()) <= 2 * _PILOT:
+            return False
+        steps, points = self._steps, (accepted.tolist(), theta.tolist())
+        before, after = (self._scoring(point)[0] / steps.count for point in points)
+        if after < before - _PLUNGE:
+            return True
+        pilot = steps.take(np.linspace(0, steps.count - 1, _PILOT).astype(int))
+        before, after = (float(self._density.evaluate(point, pilot).values.mean()) for point in points)
+        return after < before - 1
 
     def _stencil(self, theta: Sequence[float], free: Flags | None) -> Stencil:
         moved = self._all if free is None else free

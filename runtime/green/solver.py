@@ -13,6 +13,7 @@ from lamperti.runtime.steps import Steps
 # Splitting costs a hundred inversions. A step needs it only if both its ends are some 7 standard deviations out,
 # so parameters that make more steps than this need it are of no interest, and just have their errors reported.
 _MAX_SPLIT = 100
+_NOTHING = -750.0  # and a step whose density underflows is not worth it
 
 
 class Solution:
@@ -25,7 +26,7 @@ class Solution:
         (x0, x1, dt), self._places = _distinct(steps.x0, steps.x1, steps.durations)
         self._whole = whole = Inversion(compiled, theta, x0, x1, dt, share=share)
         values, errors = whole.values.copy(), whole.errors.copy()
-        self._split, self._tried = np.zeros(len(x0), dtype=bool), np.flatnonzero(whole.cancelled)
+        self._split, self._tried = np.zeros(len(x0), dtype=bool), np.flatnonzero(whole.cancelled & (values > _NOTHING))
         if split_up and 0 < len(tried := self._tried) <= _MAX_SPLIT:
             self._halves = halves = Halves(compiled, theta, x0[tried], x1[tried], dt[tried])
             self._split[tried] = better = halves.errors < np.minimum(errors[tried], 0.1)
