@@ -36,8 +36,8 @@ def threads() -> Table:
     table = Table("Two threads", "CEV, a million steps.", ("Work", "Against one thread"))
     x, theta = series(10**6), PARAMS["ckls"]
     calls = {
-        "Value, score and Hessian": partial(CEV.likelihood(x, DT).derivatives, theta),
-        "The same on unequal steps": partial(CEV.likelihood(*unequal_series(10**6)).derivatives, theta),
+        "Preparing a likelihood": partial(CEV.likelihood, x, DT),
+        "Value, score and Hessian on unequal steps": partial(CEV.likelihood(*unequal_series(10**6)).derivatives, theta),
         "`logpdf`": partial(CEV.logpdf, x[1:], x[:-1], DT, theta),
         "Fit": partial(CEV.fit, x, DT),
         "1,000 simulated paths": partial(CEV.simulate, theta, x[0], DT, 1000, 1000, 1),

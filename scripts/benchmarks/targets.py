@@ -9,7 +9,7 @@ import numpy as np
 
 import lamperti as lp
 from benchmarks import peer
-from benchmarks.designs import CEV, DT, PARAMS, THETA, X0, series
+from benchmarks.designs import CEV, DT, PARAMS, THETA, X0, series, unequal_series
 from benchmarks.tables import Table, duration, times
 from benchmarks.timing import best, gain_of_two_threads, on_one_core, once, race
 
@@ -88,6 +88,9 @@ def tables() -> Iterator[Table]:
     row(work, "under 5 s on 2 cores", duration(seconds), table.hold(work, seconds, 5, "5 s"))
     work, seconds = "One call of `lik(params)` on 100 points", best(partial(CEV.likelihood(series(99), DT), THETA))
     row(work, "under 10 µs", duration(seconds), table.hold(work, seconds, 10e-6, "10 µs"))
-    work, gain = "Two threads, 1 million points", gain_of_two_threads(partial(CEV.likelihood(series(10**6), DT), THETA))
-    row(work, "1.7x one thread", times(gain), table.hold(work, 1.7, gain, "1.7x one thread"))
+    for kind, data in (("unequal", unequal_series(10**6)), ("equal", (series(10**6), DT))):
+        call, work = partial(CEV.likelihood(*data), THETA), f"Two threads, 1 million points, {kind} steps"
+        gain = gain_of_two_threads(call)
+        measured = f"{times(gain)}, where one takes {duration(best(call))}"
+        row(work, "1.7x one thread", measured, table.hold(work, 1.7, gain, "1.7x one thread"))
     yield from (table, detail)
