@@ -8,16 +8,18 @@ import numpy as np
 from lamperti.runtime.arrays import Flags, Floats
 from lamperti.runtime.kernels.program import output_count
 
-_RELATIVE, _STANDARD_ERRORS = 2e-3, 0.03  # no difference is longer than either; shorter ones show the rounding
+_RELATIVE, _STANDARD_ERRORS = 2e-4, 0.03  # a difference is no longer than either
+_LEAST, _STRETCH = 0.003, 10.0  # unless it is stretched, by no more than this, towards so many standard errors
 _below = cache(np.tril_indices)
 
 AtPoints = Callable[[Floats], Floats]  # the steps' values, a row for each row of parameters
 
 
-def stencil(theta: Sequence[float], typical: Floats, information: Floats, free: Flags) -> Floats:
+def stencil(theta: Sequence[float], typical: Floats, information: Floats, free: Flags, *, stretched: bool) -> Floats:
     """A square matrix whose columns are moves of the free parameters.
 
     They lie along the axes of the information, so that a nearly singular Hessian keeps its small eigenvalues.
+    Second differences of many steps must be `stretched` where the data say little, or they show the rounding.
     """
     information = information[free][:, free]
     with np.errstate(divide="ignore"):
@@ -26,6 +28,8 @@ def stencil(theta: Sequence[float], typical: Floats, information: Floats, free: 
         )
     values, vectors = np.linalg.eigh(information * np.outer(sizes, sizes) / _STANDARD_ERRORS**2)
     moves: Floats = sizes[:, None] * vectors / np.sqrt(1 + np.abs(values))
+    if stretched:
+        moves *= _LEAST / np.clip(_STANDARD_ERRORS * np.abs(values) ** 0.5, _LEAST / _STRETCH, _LEAST)
     return moves
 
 

@@ -44,14 +44,14 @@ class SeriesLikelihood:
         self, theta: Sequence[float], order: int = 2, floor: float = -math.inf, free: Flags | None = None
     ) -> tuple[float, Floats, Floats]:
         """Costly derivatives are left out where the value is below `floor`, and for parameters that are not free."""
-        return finite_or_undefined(self._sum.sums(theta, order, floor, self._stencil(theta, free)), len(theta))
+        return finite_or_undefined(self._sum.sums(theta, order, floor, self._stencil(theta, order, free)), len(theta))
 
     def per_step(self, theta: Sequence[float], order: int, free: Flags | None = None) -> Floats:
         """Steps along the last axis."""
         evaluation = self._density.evaluate(theta, self._steps)
         if order == 0:
             return evaluation.values
-        return unpack(evaluation.derivatives(order, self._stencil(theta, free)), len(theta))[order]
+        return unpack(evaluation.derivatives(order, self._stencil(theta, order, free)), len(theta))[order]
 
     def accuracy(self, theta: Sequence[float]) -> Accuracy:
         errors = self._sum.errors(theta)
@@ -97,12 +97,12 @@ class SeriesLikelihood:
         before, after = (float(self._density.evaluate(point, pilot).values.mean()) for point in points)
         return after < before - 1
 
-    def _stencil(self, theta: Sequence[float], free: Flags | None) -> Stencil:
+    def _stencil(self, theta: Sequence[float], order: int, free: Flags | None) -> Stencil:
         moved = self._all if free is None else free
-        made = list[Floats]()
+        made, stretched = list[Floats](), order == 2 and self._steps.count > _PILOT
 
         def once() -> tuple[Floats, Flags]:  # functools.cache takes longer to set up than a short series to sum
-            made[:] = made or [stencil(theta, self._typical, -self._scoring(theta)[2], moved)]
+            made[:] = made or [stencil(theta, self._typical, -self._scoring(theta)[2], moved, stretched=stretched)]
             return made[0], moved
 
         return once

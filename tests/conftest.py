@@ -1,3 +1,4 @@
+import gc
 import os
 import subprocess
 import sys
@@ -9,6 +10,7 @@ import pytest
 
 def pytest_configure(config):
     """The tests start from an empty cache, which their worker processes inherit and share."""
+    gc.set_threshold(50_000, 20, 20)  # sympy's many small objects keep the collector busy
     if not hasattr(config, "workerinput"):
         folder = tempfile.TemporaryDirectory()
         config.add_cleanup(folder.cleanup)
