@@ -16,7 +16,7 @@ AtPoints = Callable[[Floats], Floats]  # the steps' values, a row for each row o
 
 
 def stencil(theta: Sequence[float], typical: Floats, information: Floats, free: Flags, *, stretched: bool) -> Floats:
-    """A square matrix whose columns are moves of the free parameters.
+    """Two square matrices whose columns are moves of the free parameters: for first differences, and for second.
 
     They lie along the axes of the information, so that a nearly singular Hessian keeps its small eigenvalues.
     Second differences of many steps must be `stretched` where the data say little, or they show the rounding.
@@ -28,9 +28,8 @@ def stencil(theta: Sequence[float], typical: Floats, information: Floats, free: 
         )
     values, vectors = np.linalg.eigh(information * np.outer(sizes, sizes) / _STANDARD_ERRORS**2)
     moves: Floats = sizes[:, None] * vectors / np.sqrt(1 + np.abs(values))
-    if stretched:
-        moves *= _LEAST / np.clip(_STANDARD_ERRORS * np.abs(values) ** 0.5, _LEAST / _STRETCH, _LEAST)
-    return moves
+    stretches = _LEAST / np.clip(_STANDARD_ERRORS * np.abs(values) ** 0.5, _LEAST / _STRETCH, _LEAST)
+    return np.stack([moves, moves * stretches if stretched else moves])
 
 
 def one_by_one(function: Callable[[list[float]], Floats]) -> AtPoints:
@@ -42,17 +41,21 @@ def differences(
     function: AtPoints, theta: Sequence[float], centre: Floats, order: int, moves: Floats, free: Flags
 ) -> Floats:
     """Rows of values, first and second derivatives, as a kernel gives them; zeros for parameters that are held."""
-    count, steps = len(moves), np.zeros((len(moves), len(free)))
+    count = moves.shape[1]
     if not count:
         return np.pad(centre[None], ((0, output_count(len(free), order) - 1), (0, 0)))
-    inverse = np.zeros_like(steps)
-    steps[:, free], inverse[:, free] = moves.T, np.linalg.inv(moves)
+    steps, inverses = np.zeros((2, 2, count, len(free)))
+    steps[..., free], inverses[..., free] = moves.mT, np.linalg.inv(moves)
+    (short, long), (slopes, inverse) = steps, inverses
     i, j = _below(count if order == 2 else 0, -1)
-    steps = np.concatenate([steps, steps[i] + steps[j]])
+    apart = np.flatnonzero((short != long).any(axis=1))
+    steps = np.concatenate([long, long[i] + long[j], short[apart]])
     up, down = function(np.add(theta, np.concatenate([steps, -steps]))).reshape(2, len(steps), -1)
-    rows = [centre[None], inverse.T @ (up[:count] - down[:count]) / 2]
+    first, end = np.arange(count), count + len(i)
+    first[apart] = end + np.arange(len(apart))
+    rows = [centre[None], slopes.T @ (up[first] - down[first]) / 2]
     if order == 2:
-        second = up + down - 2 * centre
+        second = up[:end] + down[:end] - 2 * centre
         second[count:] = (second[count:] - second[i] - second[j]) / 2
         left, right = (inverse[:, index] for index in _below(len(free), 0))
         rows.append(np.concatenate([left * right, left[i] * right[j] + left[j] * right[i]]).T @ second)

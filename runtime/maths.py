@@ -64,8 +64,8 @@ def tanh(a: Number) -> Number:
 
 
 def asinh(a: Number) -> Number:
-    b = a * sign(a)
-    return sign(a) * log1p(b + where(1e150 - b, a * a / (1 + sqrt(1 + a * a)), b))
+    """NaN beyond 1e154. A branch for that would be taken for the function's tail by `tails`."""
+    return sign(a) * log1p(a * sign(a) + a * a / (1 + sqrt(1 + a * a)))
 
 
 def acosh(a: Number) -> Number:

@@ -74,7 +74,8 @@ def test_error_in_ulps(name):
 
 @pytest.mark.parametrize("name", ARGUMENTS)
 def test_special_values_are_numpys(name):
+    special = [x for x in SPECIAL if name != "asinh" or not abs(x) > 1e154]  # its stated range
     with np.errstate(all="ignore"):  # a kernel reports NaN as -inf; atan keeps infinities apart from it
-        expected = np.arctan(getattr(np, name)(SPECIAL))
-    results = run(lambda value: maths.atan(getattr(maths, name)(value)), SPECIAL)
+        expected = np.arctan(getattr(np, name)(special))
+    results = run(lambda value: maths.atan(getattr(maths, name)(value)), special)
     np.testing.assert_allclose(results, np.where(np.isnan(expected), -np.inf, expected), rtol=1e-15)

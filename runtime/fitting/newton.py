@@ -18,6 +18,7 @@ from lamperti.runtime.arrays import Flags, Floats
 Objective = Callable[[Floats, float], tuple[float, Floats, Floats]]
 
 _NEAR = 1e-7  # a predicted gain below this is as good as none, if the parameters have also stopped moving
+_ROUNDING = 1e-14  # in that gain
 _NOISE = 1e-5  # in the value, from quadrature rules that change with the parameters
 _CREEPING = 0.01  # a rise of less, over a quarter of the iterations allowed, leads nowhere
 _FLAT = 1e-14  # an eigenvalue of the scaled Hessian that rounding alone could make
@@ -161,6 +162,8 @@ def _iterate(objective: Objective, theta: Floats, space: Space, exact: bool, goa
                 theta, (value, gradient, hessian), iteration = higher, objective(higher, -math.inf), iteration + 1
                 continue
             stop, covariance = Stop.CONVERGED, found
+            if exact and _ROUNDING < gain < goal:  # so short a step can be taken unseen
+                theta, value = space.move(theta, step), value + gain
             break
         if near > 8:
             stop = Stop.RUNAWAY if moving.any() else Stop.STALLED
