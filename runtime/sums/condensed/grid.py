@@ -16,6 +16,7 @@ from lamperti.runtime.threads import run_parts, thread_count
 
 POINTS = PLACES * LENGTHS  # in a cell
 _GRIDS = ((3, 1), (10, 1), (30, 3))  # panels and pieces of the lengths, from coarse to fine
+_LONG = 2_000_000  # steps for which a pass is too costly to try the coarsest grid
 _DENSE = 4 * POINTS  # with fewer steps, a cell is summed faster as it is
 _SAMPLE = 2000
 _REACH = 8.0  # mean lengths, which are 6.4 standard deviations
@@ -58,7 +59,7 @@ class Grid:
 
 def grid_over(compiled: Compiled, steps: Steps, fineness: int, *, sided: bool) -> Grid | None:
     """None unless the grid would take most of the steps. If `sided`, no cell has steps both up and down."""
-    if fineness >= len(_GRIDS):
+    if (fineness := fineness + (steps.count >= _LONG)) >= len(_GRIDS):
         return None
     panels, pieces = _GRIDS[fineness]
     key = (compiled.domain, panels, pieces := pieces * (1 + sided))
