@@ -99,6 +99,9 @@ def test_date_spellings(read, text, expected):
         ('x\n"$1,234.50"\n7\n', {}, [1234.5, 7]),
         ("Close,Adj Close\nUSD,USD\n1,2\n3,4\n", {"column": " adj_close"}, [2, 4]),
         ("Price,Close,Close\nTicker,A,B\nDate,,\n2020-01-01,3,4\n", {"column": "close b"}, [4]),
+        ("x\n#DIV/0!\n1\n#VALUE!\n2\n#REF!\n", {}, [np.nan, 1, np.nan, 2, np.nan]),
+        ('x\n(0.19)\n1\n"($1,234.5)"\n', {}, [-0.19, 1, -1234.5]),
+        ("a,b\n(1),(2)\n3,4\n5,6\n", {"column": "a"}, [3, 5]),
         ("Year,Rate\n2001,2\n2000,1\n", {}, [1, 2]),
         ("Year,Month,Rate\n2000,1,5\n2000,2,6\n", {"column": 3}, [5, 6]),
         ("Date,1,10\n2020-01-01,3,4\n2020-01-02,5,6\n", {"column": "1"}, [3, 5]),
@@ -106,6 +109,50 @@ def test_date_spellings(read, text, expected):
 )
 def test_numbers_and_columns(read, text, options, expected):
     np.testing.assert_array_equal(read(text, **options), expected)
+
+
+@pytest.mark.parametrize(
+    ("header", "form", "every"),
+    [
+        ("Date", "{0.month}/{0.day}/{0.year}", "MS"),
+        ("Date", "{0:%d.%m.%Y}", "MS"),
+        ("Date", "{0:%d/%m/%y}", "QS"),
+        ("Date", "{0:%m/%d/%Y}", "BMS"),
+        ("Month", "{0:%y-%b}", "MS"),
+        ("Month", "{0:%b-%y}", "MS"),
+        ("Year,Month", "{0.year},{0.month}", "MS"),
+        ("month,year", "{0:%B,%Y}", "MS"),
+        ("Year,Quarter", "{0.year},{0.quarter}", "QS"),
+        ("Year,Month,Day", "{0:%Y,%m,%d}", "B"),
+    ],
+)
+@pytest.mark.parametrize("start", ["1998-10", "2003-04"])
+def test_the_file_settles_its_dates(read, header, form, every, start):
+    dates = pd.date_range(start, periods=30, freq=every).delete(20)
+    series = read(f"{header},x\n" + "".join(f"{form.format(date)},1.5\n" for date in dates))
+    assert series.index.tolist() == dates.tolist() and series.name == "x"
+
+
+def test_an_order_that_makes_days_of_months_is_refused(read):
+    text = "".join(f"{date:%m/%d/%Y},1\n" for date in pd.date_range("1990", periods=24, freq="MS"))
+    assert read(text, date_order="mdy").index[1] == pd.Timestamp("1990-02-01")
+    with pytest.raises(DataError, match="as mdy they are evenly spaced"):
+        read(text, date_order="dmy")
+
+
+@pytest.mark.parametrize(
+    ("text", "column"),
+    [
+        ("when,x\n13-Jan,1\n14-Jan,2\n15-Jan,3\n", "when"),
+        ("when,x\n31-Jan,1\n28-Feb,2\n31-Mar,3\n", "when"),
+        ("Year,Month,Week,x\n2000,1,1,1\n2000,1,2,2\n2000,1,3,3\n", "Year"),
+    ],
+)
+def test_a_column_that_gives_no_dates_is_named(read, text, column):
+    series = read(text, column="x")
+    assert observe(series, 1).values.tolist() == [1, 2, 3]
+    with pytest.raises(DataError, match=f"unknown.*column '{column}' holds"):
+        observe(series)
 
 
 def test_index_and_name(read):
@@ -145,7 +192,11 @@ def test_index_and_name(read):
         ("x;y\n1.5;a\n1,5;b\n", {}, "line 3.*decimal mark"),
         ("x\n1\noops\n2\n", {}, "line 3: 'oops'"),
         ("x\n4.o6\n1\n2\n", {}, "line 2: '4.o6'"),
-        ("x\n#DIV/0!\n1\n2\n", {}, "line 2: '#DIV/0!'"),
+        ("x\n1\n2\n(3)\n", {}, "line 4.*with a minus"),
+        ("d,x\n7/1/1990,1\n7/1/1991,2\n7/1/1992,2\n", {}, "--date-order"),
+        ("d,x\n2020-01-11,1\n2020-01-12,2\n21-Jan,2\n", {}, "line 4.*lacks a day or a year"),
+        ("Date,x\nJan-11,1\nJan-12,2\nJan-13,2\n", {}, "'Date' holds 'Jan-11'"),
+        ("Year,Month,Day,x\n" + "".join(f"2021,2,{k},1\n" for k in range(23, 30)), {}, "line 8.*not a valid date"),
         ("x\n1\n2\nabout 2.5\n", {}, "line 4: 'about 2.5'"),
         ("m;x\nDez 2019;1\nJan 2020;2\nFeb 2020;3\n", {}, "line 2: 'Dez 2019'"),
         ("x\n5%\n0.05\n", {}, "percent sign"),

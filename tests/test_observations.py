@@ -171,7 +171,7 @@ def test_the_unit_of_time_is_stated(timing, words):
         ([1, 2], {"dt": 0}, "dt is 0"),
         ([1, 2], {"dt": NAN}, "dt is nan"),
         ([1, 2], {"dt": True}, "booleans"),
-        ([1, 2], {"dt": "1/12"}, "text"),
+        ([1, 2], {"dt": "1/12"}, "text.*without quotes"),
         ([1, 2], {"dt": pd.offsets.Day()}, "dt holds"),
         ([1, 2, 3], {"dt": [1, -1]}, r"dt\[1\] is -1"),
         ([1, 2, 3], {"dt": [1, 1, 1]}, "2 transitions"),

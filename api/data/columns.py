@@ -10,6 +10,7 @@ from lamperti.runtime.arrays import Integers
 from lamperti.runtime.errors import DataError
 
 _KINDS = {"b": "booleans", "c": "complex numbers", "U": "text", "S": "text", "T": "text", "M": "dates"}
+_FOR_VALUES = "Give real numbers, with NaN for missing values; pandas.to_numeric converts text."
 
 
 def is_pandas(thing: Any, *classes: str) -> bool:
@@ -44,11 +45,10 @@ def as_column(thing: Any, what: str) -> NDArray[Any]:
     return array if array.ndim == 1 else array[:, 0]
 
 
-def as_numbers(array: NDArray[Any], what: str, labels: Any = None) -> NDArray[Any]:
+def as_numbers(array: NDArray[Any], what: str, labels: Any = None, remedy: str = _FOR_VALUES) -> NDArray[Any]:
     """Integers or floats, with NaN for None and pandas' NA. Copies only an array of objects."""
     if array.dtype.kind in "iuf":
         return array
-    remedy = "Give real numbers, with NaN for missing values; pandas.to_numeric converts text."
     if array.dtype.kind != "O":
         raise DataError(f"{what} holds {_KINDS.get(array.dtype.kind, array.dtype)}. {remedy}")
     floats = np.full(len(array), np.nan)

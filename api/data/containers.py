@@ -12,6 +12,7 @@ from lamperti.data.timing import as_index, holds_dates
 from lamperti.runtime.errors import DataError
 
 SKIPPED = "lamperti.skipped"  # in Series.attrs: how many of a file's rows were dropped, and how many are left
+UNREAD = "lamperti.unread"  # likewise: what is wrong with the column that should have given the times
 _TIMES = ("time", "times", "timestamp")
 
 
@@ -22,6 +23,7 @@ class Unpacked(NamedTuple):
     name: str | None = None
     labels: Any = None  # its index or dates
     skipped: int = 0  # rows that its file's reader dropped
+    unread: str = ""  # why that found no times
 
 
 class Member(NamedTuple):
@@ -47,12 +49,19 @@ def unpacked(data: Any) -> Unpacked:
     if is_pandas(data, "Series"):
         skipped, rows = data.attrs.get(SKIPPED, (0, 0))  # a slice inherits the count, but not the rows
         name = None if data.name is None else str(data.name)
-        return Unpacked(data, name, data.index, skipped * (rows == len(data)))
+        return Unpacked(data, name, data.index, skipped * (rows == len(data)), data.attrs.get(UNREAD, ""))
     if is_pandas(data, "DataFrame"):
         return _from_frame(list(data.items()), data.index, "dict(frame)")
     if is_polars(data, "DataFrame"):
         return _from_frame(list(data.to_dict().items()), None, "frame.to_dict()")
     return Unpacked(data, (data.name or None) if is_polars(data, "Series") else None)
+
+
+def without_missing(series: Any) -> Any:
+    """A pandas Series whose missing rows take no time, and are still counted."""
+    kept = series.dropna()
+    kept.attrs[SKIPPED] = (unpacked(series).skipped + len(series) - len(kept), len(kept))
+    return kept
 
 
 def _from_frame(columns: list[tuple[Any, Any]], index: Any, as_dict: str) -> Unpacked:

@@ -187,7 +187,7 @@ def observe(
 
 
 def _one(data: Any, dt: Any, times: Any, repeated: Repeated, need_times: bool) -> Observations:
-    data, name, index, skipped = unpacked(data)
+    data, name, index, skipped, unread = unpacked(data)
     values = as_numbers(as_column(data, "data"), "data", index)
     clock, labels = read_clock(times, index, len(values), order_only=dt is not None)
     timed = dt is not None or clock is not None
@@ -195,6 +195,8 @@ def _one(data: Any, dt: Any, times: Any, repeated: Repeated, need_times: bool) -
         raise DataError(
             "The time between observations is unknown. Give dt= (1/12 for monthly data, in years), times=, "
             "or a Series indexed by dates (command line: --dt or --time-column). For IOML and PFML, sampling= will do."
+            + f" The file's {unread}"
+            * bool(unread)
         )
     rows, total = _present(values, labels), len(values)
     present = total if rows is None else len(rows)

@@ -20,7 +20,8 @@ def in_years(spans: Any, what: str = "dt") -> Floats:
     array = _durations(as_column(spans, what))
     if array.dtype == np.dtype("m8"):
         raise DataError(f'{what} has no unit. Give one, as in numpy.timedelta64(1, "D").')
-    years: Floats = array / YEAR if array.dtype.kind == "m" else as_numbers(array, what).astype(np.float64)
+    remedy = "Give a number, such as 1/12 without quotes, or a timedelta."
+    years: Floats = array / YEAR if array.dtype.kind == "m" else as_numbers(array, what, None, remedy).astype(float)
     return years
 
 
@@ -67,7 +68,7 @@ def read_clock(times: Any, index: Any, n: int, order_only: bool) -> tuple[Any, A
     if clock.dtype == np.dtype("m8"):
         clock = in_years(clock, "times")
     if clock.dtype.kind != "m":
-        clock = as_numbers(clock, "times")
+        clock = as_numbers(clock, "times", None, "Give numbers, or dates like 2024-01-31.")
         clock = clock.astype(np.float64 if clock.dtype.kind == "f" else np.int64, copy=False)
     return clock, index
 

@@ -14,6 +14,7 @@ from lamperti.runtime.errors import DataError
 
 MISSING = {"", ".", "..", "...", "-", "--", "–", "—", "?", ":", "na", "n/a", "n.a.", "#n/a", "#na", "<na>"}
 MISSING |= {"nd", "nan", "nat", "null", "none", "missing", "#n/a n/a"}
+MISSING |= {"#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!", "#spill!", "#calc!"}  # a spreadsheet's errors
 USUAL_MISSING = sorted({spell(mark) for mark in MISSING for spell in (str, str.upper, str.title)} | {"NaN", "NaT"})
 
 _NUMBER = {  # by decimal mark; the other mark may group thousands
@@ -24,6 +25,7 @@ _NUMBER = {  # by decimal mark; the other mark may group thousands
     for mark, other in (".,", ",.")
 }
 _PLAIN = str.maketrans("−–’\u00a0\u202f", "--'  ", "$€£¥%")
+BRACKETED = re.compile(r"\(\s*(\d[^()]*|[.,]\d+)\)")
 _Item = TypeVar("_Item")
 
 Column = NDArray[Any]  # of stripped texts, or else of floats
@@ -34,8 +36,15 @@ def sampled(items: Sequence[_Item]) -> Sequence[_Item]:
     return items[:: -(1 + len(items) // 50)]
 
 
-def is_number(cell: str) -> bool:
+def _plain(cell: str) -> str:
+    """Without units. Accountants write -0.19 as (0.19), but (1) may as well mark a note or number a column."""
     cell = cell.translate(_PLAIN).strip()
+    inside = BRACKETED.fullmatch(cell) if cell.startswith("(") else None
+    return f"-{inside[1].strip()}" if inside and not inside[1].isdigit() else cell
+
+
+def is_number(cell: str) -> bool:
+    cell = _plain(cell)
     return any(pattern.fullmatch(cell) for pattern in _NUMBER.values())
 
 
@@ -57,7 +66,7 @@ def floats(cells: Column, marks: str, where: Callable[[int], str]) -> Floats:
     def cell(k: int) -> str:
         return where(rows[np.argmax(codes == k)])
 
-    plain = [text.translate(_PLAIN).strip() for text in texts]
+    plain = list(map(_plain, texts))
     readings, misfits = [], []
     for mark in marks:
         misfit = next((k for k, text in enumerate(plain) if not _NUMBER[mark].fullmatch(text)), None)
@@ -70,6 +79,8 @@ def floats(cells: Column, marks: str, where: Callable[[int], str]) -> Floats:
         k = max(misfits)
         if is_number(texts[k]):
             raise DataError(f"{cell(k)} has another decimal mark than expected. Correct it, or check --decimal.")
+        if BRACKETED.fullmatch(plain[k]):
+            raise DataError(f"{cell(k)} may be a negative number or a note. Write negative numbers with a minus.")
         raise DataError(f"{cell(k)} is not a number. Correct it, mark it NA, or pick another --column.")
     if len(differ := np.flatnonzero(readings[0] != readings[-1])):
         raise DataError(f"{cell(differ[0])} may be a fraction or thousands. Pass --decimal . or --decimal ,")

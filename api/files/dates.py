@@ -2,7 +2,7 @@
 
 import datetime
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any
@@ -24,6 +24,7 @@ CLOCK = re.compile(
 ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d:\d\d(?:\.\d+)?(?:[+-]\d\d:\d\d)?)?")
 _WEEK = re.compile(r"(\d{4})-?w(\d\d)")
 _DAY_AND_MONTH = re.compile(r"(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d{4}|\d\d)")
+_MONTH_AND_NUMBER = re.compile(r"(\d\d?)\W*([a-z]{3,})\.?|([a-z]{3,})\W*(\d\d?)")
 _COMPACT = re.compile(r"((?:1[89]|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)?")
 _BEFORE_CLOCK = re.compile(r"(.*?\d)(?:t|,?\s+)(\d\d?:.*)")
 _FILLER = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(?:st|nd|rd|th)\b")
@@ -48,18 +49,15 @@ def parse_dates(texts: Any, order: str | None, where: Callable[[int], str], reme
         spelt[i] = f"{year}-{month}-{day}{clock}"
         if unsettled and month != day:
             swappable.append(i)
-    if order is None and swappable:
-        proof = next((spelt[i] for i in swappable if spelt[i][5:7] > "12" or spelt[i][8:10] > "12"), None)
-        if proof is None:
-            i = swappable[0]
-            raise DataError(
-                f"{where(i)}: {texts[i]!r} may have the day or the month first, and no other date settles it. {remedy}"
-            )
-        order = "dmy" if proof[5:7] > "12" else "mdy"
+    for i in (0, len(spelt) - 1)[: len(spelt)]:  # elsewhere, it would be out of order
+        if _MONTH_AND_NUMBER.fullmatch(texts[i].lower()) and any(text[8:10] != "01" for text in spelt):
+            raise DataError(f"{where(i)}: {texts[i]!r} lacks a day or a year. Write it like 2024-01-31.")
+    if swappable:
+        i = swappable[0]
+        order = _order(spelt, swappable, order, f"{where(i)}: {texts[i]!r}", remedy)
     if order == "dmy":
         for i in swappable:
-            text = spelt[i]
-            spelt[i] = f"{text[:4]}-{text[8:10]}-{text[5:7]}{text[10:]}"
+            spelt[i] = _swapped(spelt[i])
 
     zoned = [len(text) > 19 and ("+" in text or "-" in text[19:]) for text in spelt]
     if any(zoned) and not all(zoned):
@@ -74,6 +72,43 @@ def parse_dates(texts: Any, order: str | None, where: Callable[[int], str], reme
             raise DataError(f"{problem} with the {first} first. Write all dates in one order. {remedy}")
         raise DataError(f"{problem}. Correct it.")
     return dates
+
+
+def _order(spelt: list[str], swappable: list[int], given: str | None, example: str, remedy: str) -> str:
+    """Settled by a day above 12, or else by the reading that alone gives evenly spaced months."""
+    if proof := next((spelt[i] for i in swappable if spelt[i][5:7] > "12" or spelt[i][8:10] > "12"), None):
+        return given or ("dmy" if proof[5:7] > "12" else "mdy")
+    days = {text[:10] for text in spelt}
+    readings = {"mdy": days, "dmy": set(map(_swapped, days))}
+    even = [order for order in readings if _evenly_spaced(readings[order])]
+    if given is None and len(even) != 1:
+        raise DataError(f"{example} may have the day or the month first, and no other date settles it. {remedy}")
+    if given and even and given not in even and len({day[5:7] for day in readings[given]}) == 1:
+        raise DataError(
+            f"{example}: read as {given}, the dates are a few days in one month of each year, but as {even[0]} they "
+            "are evenly spaced. Leave out --date-order; if those days are meant, write them like 2024-01-31."
+        )
+    return given or even[0]
+
+
+def _swapped(text: str) -> str:
+    return f"{text[:4]}-{text[8:10]}-{text[5:7]}{text[10:]}"
+
+
+def _evenly_spaced(days: set[str]) -> bool:
+    """By months, quarters or years, beyond one calendar year. A few may be absent."""
+    months = np.sort([12 * int(day[:4]) + int(day[5:7]) - 1 for day in days])
+    gaps = np.diff(months)
+    return bool(months[0] // 12 < months[-1] // 12 and gaps.min() > 0 and np.mean(gaps == gaps.min()) > 2 / 3)
+
+
+def lacks_years(texts: Sequence[str]) -> bool:
+    """Whether the numbers in 13-Jan or Jan-13 may be days: none is too large, nor do the first rows go by months."""
+    found = [match.groups("") for text in texts if (match := _MONTH_AND_NUMBER.fullmatch(text.lower()))]
+    numbers, months = [int(cell[0] or cell[3]) for cell in found], [cell[1] or cell[2] for cell in found[:3]]
+    if 2 * len(found) <= len(texts) or not all(1 <= number <= 31 for number in numbers):
+        return False
+    return len(set(months)) < len(months) or max(numbers[:3]) - min(numbers[:3]) > 1
 
 
 def counted_dates(numbers: Floats) -> pd.DatetimeIndex | None:
@@ -91,6 +126,8 @@ def parse_labels(labels: pd.Index, order_only: bool) -> pd.DatetimeIndex | None:
     if not any(isinstance(label, str) and is_date(label.strip()) for label in labels[:3]):
         return None
     texts, where = [str(label).strip() for label in labels], "position {}".format
+    if lacks_years(texts):
+        return None
     remedy = "Convert the dates with pandas.to_datetime(..., format=...)."
     try:
         return parse_dates(texts, None, where, remedy)
@@ -131,6 +168,8 @@ def _day(text: str) -> tuple[str, str, str, bool] | None:
         year, month, day = first, second, last if len(words) == 3 else "1"
     elif len(words) == 2 and (len(last) == 4 or not first.isdigit()):
         year, month, day = last, first, "1"
+    elif len(words) == 2 and not last.isdigit():
+        year, month, day = first.zfill(2), last, "1"
     elif len(words) == 3 and first.isdigit() != second.isdigit():
         year, month, day = (last, second, first) if first.isdigit() else (last, first, second)
     else:

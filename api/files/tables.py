@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from lamperti.files.cells import MISSING, Column, is_number, sampled
+from lamperti.files.cells import BRACKETED, MISSING, Column, is_number, sampled
 from lamperti.files.dates import is_date
 from lamperti.files.grids import Grid, as_text
 from lamperti.runtime.arrays import Integers
@@ -43,6 +43,14 @@ class Table:
     point_is_decimal: bool  # whether 1.234 can only be a fraction
     read: Callable[[Collection[int], Collection[int]], Body]  # of text or dates, and of plain numbers
 
+    @property
+    def titles(self) -> list[str]:
+        return [name or f"column {j + 1}" for j, name in enumerate(self.names)]
+
+    def titled(self, columns: Collection[int], *titles: str) -> list[int]:
+        """Those of the columns with the first of the titles that any has."""
+        return next(filter(None, ([j for j in columns if fold(self.names[j]) == title] for title in titles)), [])
+
 
 def find_table(grid: Grid, wanted: str | None) -> Table:
     """Find the data between the titles and the footnotes, and the header above it."""
@@ -67,7 +75,7 @@ def find_table(grid: Grid, wanted: str | None) -> Table:
     commas = grid.separator == ";" or any("," in cell and is_number(cell) for cells in sample for cell in cells)
     read = partial(_read, grid, header, width, len(dated))
     # A fault in the layout is the first to hear of, since it confuses the choice of columns.
-    some = read([*rows[:_FIRST], *sampled(rows[_FIRST:])[::-1]], range(width), ()).columns
+    some = read(_some(rows), range(width), ()).columns
     names = names + [""] * (width - len(names))
     return Table(names, [list(some[j]) for j in range(width)], dated, not commas, partial(read, rows))
 
@@ -91,9 +99,12 @@ def frame_table(frame: pd.DataFrame) -> Table:
                 columns[j] = pd.DatetimeIndex(column) if column.dtype.kind == "M" and j in wanted else texts(column)
         return Body(columns, np.arange(1, len(frame) + 1))
 
-    rows = range(len(frame))
-    sample = [list(texts(column)) for _, column in frame.iloc[[*rows[:_FIRST], *sampled(rows[_FIRST:])[::-1]]].items()]
+    sample = [list(texts(column)) for _, column in frame.iloc[_some(range(len(frame)))].items()]
     return Table(names, sample, _kinds([list(cells) for cells in zip(*sample, strict=True)])[1], True, read)
+
+
+def _some(rows: range) -> list[int]:
+    return [*rows[:_FIRST], *sampled(rows[_FIRST:])[::-1]]
 
 
 def _kinds(sample: list[list[str]]) -> tuple[Counter[int], list[int]]:
@@ -143,6 +154,8 @@ def _extent(row: Row, count: int, key: int, dated: bool) -> range:
             return True
         if dated:
             return is_date(cell) or (beside_number and re.search(r"\D\d{4}\b|\b\d{4}\D", cell) is not None)
+        if BRACKETED.fullmatch(cell) and row(i)[:2] != ["(1)", "(2)"]:  # which would number the columns
+            return True
         below_full_row = i > 0 and len(row(i - 1)) == len(row(i)) and bool(row(i - 1)[-1])
         return is_number(cell) or (cell.lower() in MISSING and beside_number and below_full_row)
 
