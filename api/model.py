@@ -24,7 +24,7 @@ from lamperti.routing import density_for, integrated_density
 from lamperti.runtime.errors import DataError, ModelError
 from lamperti.runtime.steps import Steps
 from lamperti.runtime.transition import distribution
-from lamperti.spec import Interval, Spec, make_spec, read_spec
+from lamperti.spec import Interval, Spec, make_spec, misnamed_state, read_spec
 
 if TYPE_CHECKING:
     from lamperti.result import Fit
@@ -199,9 +199,16 @@ class Model:
                 "give more data, or hold some with fixed="
             )
         likelihood = Likelihood(self._spec, chosen, design)
-        return make_fit(
+        fit = make_fit(
             self, likelihood, likelihood._estimate(given, held), tuple(self.parameters[j] for j in sorted(held))
         )
+        if fit.not_identified and (state := misnamed_state(self._spec, fit.not_identified)):
+            raise ModelError(
+                f"the formulas have no x, so {state} was taken for a parameter, and the model is not identified. The "
+                f"state must be called x: write x for {state}. If {state} is a parameter, hold it with fixed= "
+                "(command line: --fix)"
+            )
+        return fit
 
     if TYPE_CHECKING:
         simulate, study, rolling, sampling_effects = simulate, study, rolling, sampling_effects

@@ -1,10 +1,11 @@
 """A model's description, checked and reduced to plain text and numbers."""
 
 import math
+import re
 import sys
 import tomllib
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from numbers import Real
 from pathlib import Path
@@ -16,6 +17,8 @@ Interval = tuple[float, float]
 
 _KEYS = ("drift", "diffusion", "name", "domain", "bounds")
 _MAX_FILE_BYTES = 100_000
+_DIFFERENTIAL = re.compile(r"\bdW(?:_?t)?\b|(?:(?<!\*)\*|\)|\w\s)\s*dt\s*$|sqrt\(\s*dt\s*\)")
+_USUAL_STATE = re.compile(r"[rRyYzZvVSPX]|[A-Za-z]_t|[xrRyYzZvVSPX]t|rate|price")
 
 
 @dataclass(frozen=True)
@@ -65,8 +68,22 @@ def parameter_name(key: object) -> str:
     return unicodedata.normalize("NFKC", str(key))
 
 
+def misnamed_state(spec: Spec, suspects: Sequence[str]) -> str | None:
+    """If the formulas have no x, that one of these parameters which was probably meant as the state."""
+    texts = (parameter_name(re.sub("[⁰¹²³⁴-⁹]", " ", text)) for text in (spec.drift, spec.diffusion))
+    drift, diffusion = (set(re.findall(r"\w+", text)) for text in texts)
+    usual = [name for name in suspects if _USUAL_STATE.fullmatch(name)]
+    shared = [name for name in usual or suspects if name in drift & diffusion]
+    return None if "x" in drift | diffusion else next(iter(shared or usual), None)
+
+
 def _text(role: str, formula: Any) -> str:
     if isinstance(formula, str):
+        if _DIFFERENTIAL.search(formula):
+            raise ModelError(
+                f'in the {role}: leave out dt and dW. For dX = k*(m - x)*dt + s*dW, the drift is "k*(m - x)" and the '
+                'diffusion is "s". If it is a parameter, rename it'
+            )
         return formula.strip()
     if "sympy" in sys.modules and isinstance(formula, sys.modules["sympy"].Expr):
         from lamperti.symbolic.formulas.from_sympy import as_text

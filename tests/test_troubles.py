@@ -125,6 +125,19 @@ def test_parameters_that_are_not_identified(rates):
     assert fit.not_identified == ("a", "b") and fit.std_err.isna().tolist() == [True, True, False]
 
 
+def test_a_state_by_another_name(rates):
+    model = lp.Model("m*r", "s*r")
+    with pytest.raises(lp.ModelError, match="write x for r"):
+        model.fit(rates, 1 / 12, method="euler")
+    assert model.fit(rates, 1 / 12, method="euler", fixed={"r": 1}).converged
+
+
+@pytest.mark.parametrize("formulas", [("k*(m - x)*dt", "s"), ("-k*x dt", "s"), ("0", "s*dW_t"), ("0", "sqrt(dt)*s")])
+def test_differentials_in_the_formula(formulas):
+    with pytest.raises(lp.ModelError, match="leave out dt and dW"):
+        lp.Model(*formulas)
+
+
 def test_a_typing_slip_meets_no_floor(rates):
     slipped = np.where(np.arange(301) == 100, 10 * rates, rates)
     likelihood = CIR.likelihood(slipped, 1 / 12)
