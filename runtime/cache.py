@@ -11,7 +11,7 @@ import os
 import re
 import time
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
 from pathlib import Path
 
@@ -79,11 +79,15 @@ def prune(folder: Path, limit: int = _LIMIT) -> None:
                     path.unlink()
 
 
-def write_whole(path: Path, content: bytes) -> None:
+def write_whole(path: Path, content: bytes | Iterable[bytes]) -> None:
     """Whatever happens meanwhile, the file holds either what it held or all of the new content."""
     draft = path.with_name(f"{uuid.uuid4().hex}.tmp")
     try:
-        draft.write_bytes(content)
+        if isinstance(content, bytes):
+            draft.write_bytes(content)
+        else:
+            with draft.open("wb") as file:
+                file.writelines(content)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)

@@ -48,6 +48,7 @@ def test_a_numeric_time_column_and_a_fit_that_fails(tmp_path, capsys):
     ("arguments", "words"),
     [
         (["fit", "absent.csv", "--model", "ou"], "absent.csv"),
+        (["fit", "absent.csv", "--drift", "a*)", "--diffusion", "s"], "absent.csv"),
         (["fit", "example:ust10y", "--model", "cirr"], "no model 'cirr'"),
         (["fit", "example:ust10y", "--drift", "x"], "both --drift and --diffusion"),
         (["compile", "absent.toml"], "absent.toml"),
@@ -124,8 +125,27 @@ def test_a_fit_that_did_not_converge_replaces_nothing(run, tmp_path):
 
 def test_several_files_share_a_fit(run):
     RATES[:50].to_csv("early.csv"), RATES[50:].to_csv("late.csv")
-    found = run("fit early.csv --model cir late.csv --json")[1]
+    found = run("fit early.csv --model cir late.csv --residuals r.csv --json")[1]
+    assert list(pd.read_csv("r.csv")) == ["series", "date", "uniform", "normal"]
     assert (found["n_transitions"], found["loglik"]) == (118, CIR.fit([RATES[:50], RATES[50:]]).loglik)
+
+
+def test_holidays_may_take_no_time(run):
+    RATES.mask(MONTHS.month == 5).to_csv("gaps.csv")
+    found = run("fit gaps.csv --model cir --dt 1/11 --skip-missing --json")[1]
+    assert (found["n_dropped"], found["loglik"]) == (10, CIR.fit(RATES[MONTHS.month != 5], 1 / 11).loglik)
+
+
+def test_paths_that_fail_halfway_leave_the_old_file(run, monkeypatch, tmp_path):
+    def pieces(*_):
+        yield "0,1\n" * 10_000
+        assert [path.stat().st_size for path in tmp_path.glob("*.tmp")] == [40_000]
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("lamperti.cli.commands.simulate._csv", pieces)
+    before = (tmp_path / "rates.csv").read_bytes()
+    assert run("simulate cir --params kappa=1,mu=5,sigma=1 --x0 5 --dt 1 -n 2 -o rates.csv")[0] == 130
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [before]
 
 
 def test_a_saved_fit_serves_every_command(run, monkeypatch):
@@ -152,6 +172,8 @@ def test_a_saved_fit_serves_every_command(run, monkeypatch):
     paths = run("simulate cir.json --x0 5 --dt 1/12 -n 3 --seed 1 --json")[1]
     assert paths["x"] == CIR.simulate(fit.params, 5, 1 / 12, 3, seed=1)[0].tolist()
     assert run("show cir.json --latex")[1] == fit.to_latex()
+    text = run("show cir.json --derive h=1/kappa --diagnostics --latex")[1]
+    assert "p-value" in text and "log density" in text and r"\_" not in text
     code, text, errors = run("show cir.json --derive 1/kapa")
     assert code == 2 and "kapa" in errors and text == f"{fit}\n"
 

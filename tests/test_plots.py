@@ -15,7 +15,7 @@ from scipy import stats
 
 import lamperti as lp
 from lamperti import plot
-from lamperti.plot.marks import extremes
+from lamperti.plot.marks import extremes, trace_sessions
 from lamperti.plot.smoothing import regression
 
 CIR, OU, BM = map(lp.Model.named, ("cir", "ou", "bm"))
@@ -254,3 +254,12 @@ def test_mistakes_are_named(brownian, call, words):
 def test_without_matplotlib_the_remedy_is_named():
     program = "import sys; sys.modules['matplotlib'] = None; import lamperti as lp; lp.plot.paths([1, 2])"
     assert "lamperti[plot]" in subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stderr
+
+
+def test_nights_are_cut_out_of_the_time_axis():
+    minutes = pd.date_range("2020-01-06", "2020-01-08", freq="min")
+    index, axes = minutes[(minutes.hour >= 10) & (minutes.hour < 16)], Figure().subplots()
+    trace_sessions(axes, index, np.arange(720.0))
+    assert axes.lines[0].get_xdata()[-1] == pytest.approx(2 * 359 / 60)
+    labels = {text.get_text(): text.get_position()[0] for text in axes.get_xticklabels()}
+    assert labels["10:00\n2020-01-07"] == pytest.approx(359 / 60)

@@ -11,7 +11,7 @@ from lamperti.output.layout import Part, Summary, Table
 from lamperti.result import Fit
 from lamperti.runtime.errors import DataError, ModelError
 
-_TITLES = {"loglik": "log-likelihood", "n_params": "parameters", "delta_aic": "AIC - best", "delta_bic": "BIC - best"}
+_SHOWN = ["loglik", "n_params", "delta_aic", "delta_bic", "weight"]
 
 
 class Contest:
@@ -46,6 +46,6 @@ class Contest:
         parts: list[Part] = [table(self._fits), *(f"Not fitted: {name}. {why}" for name, why in self._failed.items())]
         if self._ranking is None or self._winner is None:
             return Summary.of(*parts)
-        ranking = self._ranking[[*_TITLES, "weight"]].rename(columns={**_TITLES, "weight": "Akaike weight"})
+        ranking = self._ranking[_SHOWN].rename(columns={"weight": "Akaike weight"})
         parts += [Table.of(ranking.rename_axis(None), ".2f"), f"The lowest AIC is that of {self._winner}:"]
         return f"{Summary.of(*parts)}\n\n{self.best.summary()}"

@@ -89,7 +89,7 @@ def chosen_fits(options: Namespace) -> Fits:
     if are_saved(options):
         return loaded(options.file)
     with progress("preparing"):
-        models, data = chosen_models(options), file_arguments(options)
+        data, models = file_arguments(options), chosen_models(options)  # a mistake in the file is the quicker to find
     known = {name for model in models.values() for name in model.parameters}
     fits, errors = {}, {}
     with progress("fitting", len(models) if len(models) > 1 else None, "model") as count:

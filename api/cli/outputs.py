@@ -6,7 +6,7 @@ import io
 import os
 import signal
 from argparse import ArgumentParser, Namespace, _ActionsContainer
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
 from lamperti.cli.options import add_json
@@ -80,7 +80,7 @@ def require_outputs(options: Namespace, *outputs: tuple[str | None, str]) -> Non
         matplotlib.use("agg")  # no window is wanted, and there may be no display
 
 
-def write_output(name: str, content: bytes) -> None:
+def write_output(name: str, content: bytes | Iterable[bytes]) -> None:
     """Ctrl-C is an exception meanwhile, so that no draft is left behind."""
     from lamperti.output.writing import write_file
 

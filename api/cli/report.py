@@ -69,7 +69,10 @@ def _save(options: Namespace, fit: lp.Fit) -> None:
 
 
 def _residuals(options: Namespace, fit: lp.Fit) -> None:
-    write_frame(options.residuals, fit.residuals().to_frame("uniform").assign(normal=fit.residuals("normal").array))
+    frame = fit.residuals().to_frame("uniform").assign(normal=fit.residuals("normal").array)
+    *series, name = frame.index.names
+    name = name or {"M": "date", "f": "time"}.get(frame.index.get_level_values(-1).dtype.kind, "row")
+    write_frame(options.residuals, frame.rename_axis([*series, name]))
 
 
 def _plot(options: Namespace, fit: lp.Fit) -> None:

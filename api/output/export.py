@@ -37,12 +37,12 @@ def to_dict(fit: Fit) -> dict[str, Any]:
 
 def to_frame(fit: Fit) -> pd.DataFrame:
     """A row for each parameter: estimate, std_err, corrected, and lower and upper of the 95% interval."""
-    return estimates(fit, _rounded).to_frame()
+    return estimates(fit, rounded).to_frame()
 
 
 def to_latex(fit: Fit, caption: str | None = None, label: str | None = None) -> str:
     """The table of estimates for the package booktabs; with a caption or a label, inside a floating `table`."""
-    body = estimates(fit, _rounded)
+    body = estimates(fit, rounded)
     totals = [_total(name, [getattr(fit, name)]) for name in _TOTALS]
     notes = [f"Standard errors: {kind_of_errors(fit)}." if fit.converged else f"Not converged: {fit.message}."]
     return replace(body, sections=[*body.sections, totals], notes=notes).to_latex(caption, label)
@@ -83,7 +83,7 @@ def table(fits: Fit | Iterable[Fit] | Mapping[str, Fit]) -> Table:
 
 
 def _stacked(fit: Fit, name: str, value: float, error: float) -> tuple[str, str]:
-    forms = _rounded(value, error)
+    forms = rounded(value, error)
     return numeral(value, forms[0]), remark(fit, name) or numeral(error, forms[1], "({})")
 
 
@@ -98,7 +98,7 @@ def _total(name: str, values: Iterable[float]) -> Row:
     return [_TOTALS[name], *(numeral(value, ",.0f" if name == "n_transitions" else ".2f") for value in values)]
 
 
-def _rounded(value: float, error: float) -> tuple[str, str]:
+def rounded(value: float, error: float) -> tuple[str, str]:
     """Three digits of the standard error, and the estimate to the same place."""
     if not 0 < error < math.inf:
         return ".4g", ".3g"

@@ -16,6 +16,15 @@ if TYPE_CHECKING:
 
 WIDTH = 80
 _LABEL, _GAP = 16, 3
+_HEADINGS = {
+    "std_err": "std. error",
+    "pvalue": "p-value",
+    "log_density": "log density",
+    "loglik": "log-likelihood",
+    "n_params": "parameters",
+    "delta_aic": "AIC - best",
+    "delta_bic": "BIC - best",
+}
 
 
 class Name(str):
@@ -55,7 +64,8 @@ class Table:
         rows = [
             [Name(label), *map(cell, cells)] for label, *cells in zip(frame.index.astype(str), *columns, strict=True)
         ]
-        return cls([str(frame.index.name or ""), *map(str, frame.columns)], [rows], notes, title, frame)
+        header = [Name(_HEADINGS.get(name, name)) for name in map(str, frame.columns)]
+        return cls([str(frame.index.name or ""), *header], [rows], notes, title, frame)
 
     def to_frame(self) -> pd.DataFrame:
         """The numbers, with all their digits."""

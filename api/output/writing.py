@@ -24,12 +24,12 @@ def require_writable(name: str | Path, taken: Iterable[str | Path] = ()) -> Path
     return path
 
 
-def write_file(name: str | Path, content: bytes) -> None:
-    """Whole or not at all."""
+def write_file(name: str | Path, content: bytes | Iterable[bytes]) -> None:
+    """Whole or not at all, also if the content comes in pieces."""
     path = require_writable(name)
     if _is_stream(path):
         with path.open("ab") as stream:
-            stream.write(content)
+            stream.writelines([content] if isinstance(content, bytes) else content)
         return
     try:
         mode = path.stat().st_mode if path.exists() else None

@@ -9,7 +9,7 @@ import numpy as np
 from lamperti.arguments.seeds import read_count
 from lamperti.data.observations import Observations
 from lamperti.plot import canvas
-from lamperti.plot.marks import histogram, same_series, trace
+from lamperti.plot.marks import histogram, same_series, trace_sessions
 from lamperti.result import Fit
 from lamperti.runtime.arrays import Floats
 
@@ -28,7 +28,7 @@ def residuals(fit: Fit, *, lags: int = 30, level: float = 0.95, ax: Any = None) 
     z, lags, series = canvas.normal_quantile(level), read_count("lags", lags, 1, 1000), fit.residuals(kind="normal")
     values: Floats = np.nan_to_num(series.to_numpy(float), posinf=_FARTHEST, neginf=-_FARTHEST)
     five = canvas.mosaic([[0, 0], [1, 2], [3, 4]], 5, tall=0.85) if ax is None else canvas.panels(ax, 5)
-    canvas.label(five[0], "Residuals", trace(five[0], series.index, values, linewidth=0.5), "residual")
+    canvas.label(five[0], "Residuals", trace_sessions(five[0], series.index, values, linewidth=0.5), "residual")
 
     x = np.linspace(-5, 5, 201)
     histogram(five[1], values, x[0], x[-1], "residuals")

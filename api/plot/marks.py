@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from lamperti.data.observations import Observations
-from lamperti.plot.canvas import DATA, DOTS
+from lamperti.plot.canvas import DATA, DOTS, GUIDE
 from lamperti.plot.smoothing import bandwidth
 from lamperti.runtime.arrays import Flags, Floats, Integers
 
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 _COLUMNS = 1000  # across a panel; print shows no more
 _BREAK = 50  # times the usual gap; no line is drawn across a longer one
+_NIGHT = (2, 96)  # hours: the least that is one, and the most that is usual
 
 
 def time_axis(axes: Axes, index: pd.Index[Any]) -> tuple[Any, str]:
@@ -63,6 +64,26 @@ def trace(axes: Axes, index: pd.Index[Any], y: Floats, **style: Any) -> str:
     axes.plot(np.insert(times[kept], breaks, times[kept[breaks]]), np.insert(y[kept], breaks, np.nan), **DATA | style)
     axes.margins(x=0.01)
     return name
+
+
+def trace_sessions(axes: Axes, index: pd.Index[Any], y: Floats, **style: Any) -> str:
+    """As `trace`, but if a market's nights would take much of the axis, they are cut out."""
+    if not (isinstance(index, pd.DatetimeIndex) and index.is_monotonic_increasing and len(index) > 1):
+        return trace(axes, index, y, **style)
+    gaps = np.diff(((index - index[0]) / pd.Timedelta(hours=1)).to_numpy())
+    nights = gaps > max(_BREAK * np.quantile(gaps, 0.9), _NIGHT[0])
+    if not 3 * gaps[nights].sum() > gaps.sum() > gaps[nights].sum() or np.median(gaps[nights]) > _NIGHT[1]:
+        return trace(axes, index, y, **style)
+    hours, opens = np.append(0, np.cumsum(gaps * ~nights)), np.flatnonzero(np.append(True, nights))
+    trace(axes, pd.Index(hours), y, **style)
+    for hour in hours[opens[1:]] if len(opens) <= 30 else ():
+        axes.axvline(hour, **GUIDE)
+    marks = np.linspace(0, hours[-1], 4 if len(opens) == 2 else 5, endpoint=False)
+    ticks = np.searchsorted(hours, marks, "right") - 1
+    nearest = opens[np.abs(hours[opens] - marks[:, None]).argmin(axis=1)]
+    ticks = np.unique(np.where(np.abs(hours[nearest] - marks) <= marks[1] / 2, nearest, ticks))
+    axes.set_xticks(hours[ticks], index[ticks].strftime("%H:%M\n%Y-%m-%d"))
+    return "time, without the breaks"
 
 
 def same_series(data: Observations, lag: int) -> Flags:

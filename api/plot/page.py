@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from lamperti.output.export import rounded
 from lamperti.plot import canvas
 from lamperti.plot.diagnostics import residuals
 from lamperti.plot.fitted import coefficients, stationary
-from lamperti.plot.marks import trace
+from lamperti.plot.marks import trace, trace_sessions
 from lamperti.result import Fit
 
 if TYPE_CHECKING:
@@ -36,16 +37,22 @@ def _data(axes: Axes, fit: Fit) -> None:
     parts = fit.data.parts[: len(canvas.CYCLE)]
     indexes = [part.index() for part in parts]
     alike = len({str(index.dtype) for index in indexes}) == 1
+    draw = trace_sessions if len(parts) == 1 else trace
     for part, index, colour in zip(parts, indexes, canvas.CYCLE, strict=False):
-        time = trace(axes, index if alike else pd.RangeIndex(len(index)), part.values, color=colour)
+        time = draw(axes, index if alike else pd.RangeIndex(len(index)), part.values, color=colour)
     title = "Data" if len(parts) == len(fit.data.parts) else f"The first {len(parts)} of {len(fit.data.parts):,} series"
     canvas.label(axes, title, time, canvas.series_name(fit.data))
+
+
+def _with_error(value: float, error: float) -> str:
+    forms = rounded(value, error)
+    return format(value, forms[0]) + (f" ({error:{forms[1]}})" if error > 0 else "")
 
 
 def _heading(fit: Fit) -> str:
     equation = textwrap.shorten(f"dX = ({fit.model.drift}) dt + ({fit.model.diffusion}) dW", 200, placeholder=" …")
     entries = (  # a line is not broken at a no-break space
-        f"{canvas.name_of(name)} = {value:.4g}{f' ({error:.2g})' if error > 0 else ''}".replace(" ", "\u00a0")
+        f"{canvas.name_of(name)} = {_with_error(value, error)}".replace(" ", "\u00a0")
         for name, value, error in zip(fit.model.parameters, fit.params, fit.std_err, strict=True)
     )
     lines = [equation, ",   ".join(entries), "" if fit.converged else f"Not converged: {fit.message}"]

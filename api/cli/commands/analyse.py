@@ -45,11 +45,12 @@ def run(options: Namespace) -> int:
     if options.file is None and _is_series(options.first):
         options.file, options.first = options.first, None
     require_outputs(options)
+    data = None if options.file is None else file_arguments(options)
     params, fit = dict(options.params), saved_fit(options)
     model = chosen_model(options) if fit is None else fit.model
     with progress("analysing"):
-        if options.file is not None:
-            fit = model.fit(**file_arguments(options), fixed=params)
+        if data is not None:
+            fit = model.fit(**data, fixed=params)
         if fit is not None:
             if not fit.converged:
                 raise NotConvergedError(f"the fit did not converge: {fit.message}; give values with --params")

@@ -21,6 +21,7 @@ def add_options(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> int:
     check_report(options)
+    fits = chosen_fits(options)
     from lamperti.cli.report import report
 
-    return report(options, chosen_fits(options))
+    return report(options, fits)

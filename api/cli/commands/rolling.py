@@ -44,8 +44,8 @@ def run(options: Namespace) -> int:
         fit = lp.load_fit(options.file[0])
         model, arguments = fit.model, _as_fitted(fit)
     else:
-        (model,) = chosen_models(options).values()
         arguments = file_arguments(options) | fit_arguments(options, set())
+        (model,) = chosen_models(options).values()
     result = model.rolling(window=options.window, step=options.step, expanding=options.expanding, **arguments)
     title = result.summary().partition("\n")[0]
     frame, shown = result.to_frame().rename_axis("last"), [*model.parameters, "loglik"]

@@ -7,7 +7,6 @@ examples:
   lamperti simulate best.json --x0 4 --dt 1/12 -n 60 --paths 200 --plot fan.png -o paths.csv
 """
 
-import io
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
@@ -69,9 +68,7 @@ def run(options: Namespace) -> int:
     if options.output is None:
         sys.stdout.writelines(pieces)
     else:
-        content = io.BytesIO()
-        content.writelines(piece.encode() for piece in pieces)
-        write_output(options.output, content.getvalue())
+        write_output(options.output, map(str.encode, pieces))
     return 0
 
 
