@@ -101,6 +101,7 @@ def test_date_spellings(read, text, expected):
         ("Price,Close,Close\nTicker,A,B\nDate,,\n2020-01-01,3,4\n", {"column": "close b"}, [4]),
         ("x\n#DIV/0!\n1\n#VALUE!\n2\n#REF!\n", {}, [np.nan, 1, np.nan, 2, np.nan]),
         ('x\n(0.19)\n1\n"($1,234.5)"\n', {}, [-0.19, 1, -1234.5]),
+        ("x\n(000s)\n1\n2\n", {}, [1, 2]),
         ("a,b\n(1),(2)\n3,4\n5,6\n", {"column": "a"}, [3, 5]),
         ("Year,Rate\n2001,2\n2000,1\n", {}, [1, 2]),
         ("Year,Month,Rate\n2000,1,5\n2000,2,6\n", {"column": 3}, [5, 6]),

@@ -54,13 +54,17 @@ def named_model(name: str) -> "lp.Model":
     if is_saved(name):
         model: lp.Model = lp.load_fit(name).model
         return model
-    return lp.Model.from_file(name) if name.lower().endswith(".toml") or os.path.isfile(name) else lp.Model.named(name)
+    return lp.Model.from_file(name) if is_spec(name) or os.path.isfile(name) else lp.Model.named(name)
 
 
 def saved_fit(options: argparse.Namespace) -> "lp.Fit | None":
     """The one that is named as the model, if any is."""
     name = model_name(options)
     return lp.load_fit(name) if name is not None and is_saved(name) and not has_formulas(options) else None
+
+
+def is_spec(name: str) -> bool:
+    return name.lower().endswith(".toml")
 
 
 def is_saved(name: str) -> bool:

@@ -25,7 +25,7 @@ _NUMBER = {  # by decimal mark; the other mark may group thousands
     for mark, other in (".,", ",.")
 }
 _PLAIN = str.maketrans("−–’\u00a0\u202f", "--'  ", "$€£¥%")
-BRACKETED = re.compile(r"\(\s*(\d[^()]*|[.,]\d+)\)")
+BRACKETED = re.compile(r"\(\s*([.,]?\d[\d.,' ]*)\)")
 _Item = TypeVar("_Item")
 
 Column = NDArray[Any]  # of stripped texts, or else of floats
@@ -39,8 +39,8 @@ def sampled(items: Sequence[_Item]) -> Sequence[_Item]:
 def _plain(cell: str) -> str:
     """Without units. Accountants write -0.19 as (0.19), but (1) may as well mark a note or number a column."""
     cell = cell.translate(_PLAIN).strip()
-    inside = BRACKETED.fullmatch(cell) if cell.startswith("(") else None
-    return f"-{inside[1].strip()}" if inside and not inside[1].isdigit() else cell
+    inside = BRACKETED.fullmatch(cell)
+    return f"-{inside[1].strip()}" if inside and not inside[1].strip().isdigit() else cell
 
 
 def is_number(cell: str) -> bool:

@@ -10,6 +10,7 @@ from pathlib import Path
 import pandas as pd
 from pandas.io.common import get_handle, infer_compression  # type: ignore[import-not-found]
 
+from lamperti.data.columns import some
 from lamperti.files.grids import Sheet, Text
 from lamperti.files.tables import NoTable, Table, find_table, fold, frame_table
 from lamperti.runtime.errors import DataError
@@ -100,4 +101,4 @@ def find_name(names: list[str], name: str, what: str, flag: str) -> int:
 
 
 def listed(names: list[str]) -> str:
-    return ", ".join(map(repr, names[:20])) + ", ..." * (len(names) > 20)
+    return some([*map(repr, names[:20])], len(names))

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from lamperti.output.export import rounded
+from lamperti.output.summary import equation
 from lamperti.plot import canvas
 from lamperti.plot.diagnostics import residuals
 from lamperti.plot.fitted import coefficients, stationary
@@ -50,10 +51,10 @@ def _with_error(value: float, error: float) -> str:
 
 
 def _heading(fit: Fit) -> str:
-    equation = textwrap.shorten(f"dX = ({fit.model.drift}) dt + ({fit.model.diffusion}) dW", 200, placeholder=" …")
+    model = textwrap.shorten(equation(fit.model.drift, fit.model.diffusion), 200, placeholder=" …")
     entries = (  # a line is not broken at a no-break space
         f"{canvas.name_of(name)} = {_with_error(value, error)}".replace(" ", "\u00a0")
         for name, value, error in zip(fit.model.parameters, fit.params, fit.std_err, strict=True)
     )
-    lines = [equation, ",   ".join(entries), "" if fit.converged else f"Not converged: {fit.message}"]
+    lines = [model, ",   ".join(entries), "" if fit.converged else f"Not converged: {fit.message}"]
     return "\n".join(part for line in lines for part in textwrap.wrap(line, 110))

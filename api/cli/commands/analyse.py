@@ -15,7 +15,7 @@ from pathlib import Path
 import lamperti as lp
 from lamperti.cli.effects_options import add_comparison, comparison
 from lamperti.cli.file_options import EXAMPLE, add_file_options, file_arguments
-from lamperti.cli.options import add_json, add_model, add_values, chosen_model, names, saved_fit
+from lamperti.cli.options import add_json, add_model, add_values, chosen_model, is_saved, is_spec, names, saved_fit
 from lamperti.cli.outputs import add_plot, require_outputs, write_figure
 from lamperti.cli.terminal import NotConvergedError, progress
 from lamperti.output.plain import as_json
@@ -71,6 +71,6 @@ def run(options: Namespace) -> int:
 
 def _is_series(name: str | None) -> bool:
     """And not a model's name, a spec file or a saved fit."""
-    if name is None or name.lower().endswith((".toml", ".json")):
+    if name is None or is_spec(name) or is_saved(name):
         return False
     return name == "-" or name.startswith(EXAMPLE) or Path(name).suffix != ""
