@@ -75,6 +75,31 @@ def test_a_typing_slip_is_named(count, where, factor):
     )
 
 
+@pytest.mark.parametrize(
+    "factors",
+    [
+        {300: 10, 301: 10},
+        dict.fromkeys(range(300, 306), 0.1),
+        {300: 100, 301: 10},
+        {300: 10, 302: 10, 304: 0},
+        {0: 10, 1: 10, 2: 10},
+        {1: 10, 599: 10, 600: 10},
+        dict.fromkeys(range(5, 600, 20), -1),
+    ],
+)
+def test_runs_of_slips_are_named_and_no_value_between_them(factors):
+    x = WEEKLY.to_numpy().copy()
+    x[list(factors)] *= list(factors.values())
+    table = OU.fit({"sound": X[:50], "slipped": x}, DT).outliers()
+    assert sorted(table.index) == [("slipped", place) for place in factors]
+
+
+def test_of_a_long_run_of_slips_the_ends_are_named():
+    x = WEEKLY.to_numpy().copy()
+    x[300:340] += 1
+    assert sorted(OU.fit(x, DT).outliers().index) == [300, 339]
+
+
 def test_real_jumps_and_wild_models_are_no_slips(fit):
     assert fit.outliers().empty
     assert OU.fit(lp.load_example("ust10y")).outliers().empty

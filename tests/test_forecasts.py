@@ -8,6 +8,7 @@ from test_distribution import cir_law
 from truths import cir_mean_and_variance, cir_path
 
 import lamperti as lp
+from lamperti.cli import main
 from lamperti.runtime.forecast.mixed import reversion_bias
 from lamperti.runtime.inference.blocks import representative
 from lamperti.runtime.longrun.formulas import Process
@@ -37,6 +38,12 @@ def test_absorbed_mass_and_infinite_variance():
     assert (row["mean"], row["std"] ** 2) == pytest.approx((0.2, 0.2), rel=1e-4)
     row = at(CKLS, [0.2, 0.06, 2.0, 1.5]).forecast([30.0], x0=0.05).iloc[0]  # the tail falls as 1/x**2
     assert row["std"] == np.inf > row["mean"]
+
+
+def test_quantiles_of_a_law_that_the_drift_drives_through_zero():
+    theta = [-0.1, 0.05, 0.1, 0.6]
+    low, high = CKLS.quantile([0.5, 0.95], 0.04, 30, theta)
+    assert low == 0 and CKLS.cdf(high, 0.04, 30, theta) == pytest.approx(0.95) and CKLS.cdf(1e-9, 0.04, 30, theta) > 0.5
 
 
 def test_an_explosive_drift_beyond_the_numerical_solution():
@@ -97,3 +104,45 @@ def test_times_ahead():
     for arguments in ((0,), (["2001-01-01"],), (2, -1.0), (2, "often"), (3, [1.0, 2.0]), (9, 1e9)):
         with pytest.raises((lp.DataError, lp.ModelError)):
             by_calendar.forecast(*arguments)
+
+
+HOURS = pd.DatetimeIndex(
+    [day + pd.Timedelta(hours=h) for day in pd.bdate_range("2024", periods=20) for h in range(9, 15)]
+)
+
+
+@pytest.mark.parametrize(
+    ("dates", "frequency", "rows"),
+    [
+        (pd.bdate_range("2000", periods=120), "B", 1),
+        (pd.bdate_range("2000", periods=120), "7D", 5),
+        (pd.date_range("2000", periods=120, freq="MS"), "12MS", 12),
+        (HOURS, "B", 6),
+    ],
+)
+def test_a_fit_that_counted_rows_counts_them_to_any_date(dates, frequency, rows):
+    fit = BM.fit(pd.Series(X, dates), 0.01)
+    steps = fit.forecast(3 * rows).iloc[rows - 1 :: rows]
+    for table in (
+        fit.forecast(3, frequency),
+        fit.forecast(steps.index),
+        fit.forecast(rows * np.array([0.01, 0.02, 0.03])),
+    ):
+        assert table.index.tolist() == steps.index.tolist()
+        np.testing.assert_allclose(
+            table["std"], fit.params["sigma"] * np.sqrt(0.01 * rows * np.arange(1, 4)), rtol=1e-6
+        )
+
+
+def test_heavy_tails_do_not_make_noise_of_the_uncertain_moments():
+    fit = lp.Model.named("gbm").fit(np.exp(BM.simulate([0.0, 1.0], 0, 1.0, 2000, seed=1)[0] / 4), 1.0)
+    plain, mixed = (fit.forecast([64.0], x0=1.0, uncertainty=flag).iloc[0] for flag in (False, True))
+    other = fit.forecast([64.0], x0=1.0, uncertainty=True, seed=1).iloc[0]
+    assert other["std"] == pytest.approx(mixed["std"], rel=0.1) and plain["std"] < mixed["std"] < 2 * plain["std"]
+
+
+def test_the_command_asks_about_a_year_and_fits_the_screen(tmp_path, capsys):
+    OU.fit(pd.Series(X, pd.bdate_range("2000", periods=120))).save(path := str(tmp_path / "fit.json"))
+    assert main(["forecast", path, "--at", "2024"]) == 2 and "2024-12-31" in capsys.readouterr().err
+    assert main(["forecast", path]) == 0
+    assert any(line.split()[::7] == ["date", "95%"] for line in capsys.readouterr().out.splitlines())

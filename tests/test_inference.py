@@ -77,6 +77,13 @@ def test_a_long_run_mean_is_unbounded_unless_there_is_reversion():
     assert strong["lower"]["kappa"] > 0 and -1 < strong["lower"]["mu"] < 0 < strong["upper"]["mu"] < 1
 
 
+def test_an_interval_reaches_over_a_near_zero_that_is_not_rejected():
+    walk = np.cumsum(0.1 + 0.3 * np.random.default_rng(1).normal(size=(3, 240))[2])
+    fit = OU.fit(walk, 1 / 12)
+    assert fit.test("kappa", 0.002).pvalue < 0.05 < fit.test("kappa", 0).pvalue
+    assert fit.conf_int()["lower"]["kappa"] == 0
+
+
 def test_the_test_holds_its_size_where_the_classical_one_does_not():
     def pvalues(fit):
         test = fit.test("b", -0.2, draws=199, seed=int(1e9 * abs(fit.loglik)))

@@ -26,8 +26,10 @@ def test_the_sandwich_of_brownian_motion():
     white = fit.robust(0)
     assert (fit.cov_type, white.cov_type) == ("information", "sandwich")
     assert white.std_err["sigma"] == pytest.approx(fit.params["sigma"] * math.sqrt((stats.kurtosis(e) + 2) / 4 / n))
-    two_lags = e @ e + 2 * (4 / 6) * (e[1:] @ e[:-1]) + 2 * (1 / 6) * (e[2:] @ e[:-2])
+    two_lags = e @ e + 2 * (5 / 9) * (e[1:] @ e[:-1]) + 2 * (2 / 27) * (e[2:] @ e[:-2])
     assert fit.robust(2).std_err["mu"] == pytest.approx(math.sqrt(two_lags) / n / DT)
+    chosen = fit.robust()
+    assert chosen.cov.equals(fit.robust(chosen.cov_lags).cov) and f"with {chosen.cov_lags} lags" in chosen.summary()
     np.testing.assert_allclose(white.conf_int()["upper"], white.params + 1.959964 * white.std_err)
     for refused in (lambda: white.test("mu", 0), lambda: white.lr_test({"mu": 0})):
         with pytest.raises(lp.ModelError, match="robust"):
@@ -93,7 +95,17 @@ def test_profile(fit):
         np.testing.assert_allclose(row[["kappa", "mu", "sigma"]], other.params, rtol=2e-3)
 
 
+def test_a_profile_follows_a_parameter_over_many_powers_of_ten_or_says_that_it_cannot():
+    """The log of this process is OU, with the drift r*(log(K) - y) - sigma**2/2."""
+    x = np.exp(BM.simulate([0.1, 0.1], 0, 1 / 12, 240, seed=1)[0])
+    kappas = [4e-4, 1e-7]  # K is about 1e110, and then beyond any float
+    table = lp.Model.named("gompertz").fit(x, 1 / 12).profile("r", kappas)
+    truth = OU.fit(np.log(x), 1 / 12, fixed={"kappa": kappas[0]}).loglik - np.log(x[1:]).sum()
+    assert table["loglik"].iloc[0] == pytest.approx(truth, abs=2e-3) and table.iloc[1].isna().all()
+
+
 def test_delta_method(fit):
+    assert fit.derived("hl = log(2)/kappa").equals(fit.derived({"hl": "log(2)/kappa"}))
     kappa, _, sigma, gamma = fit.params
     table = fit.derived({"half-life": "log(2)/kappa", "local": "abs(tanh(-sigma))*0.05**gamma"})
     assert table.loc["half-life", "std_err"] == pytest.approx(math.log(2) / kappa**2 * fit.std_err["kappa"])

@@ -16,6 +16,8 @@ from lamperti.runtime.errors import DataError
 
 _MOST = 1_000_000
 _RECENT = 120  # observations that show the calendar
+_SESSIONS = 10_000  # and those that show the hours of trading
+_COUNTED = 200_000  # steps ahead; further on, time passes at its mean pace
 _DAY, _YEAR, _MONTH = pd.Timedelta(days=1), pd.Timedelta(days=365.25).as_unit("us"), 365.25 / 12
 
 
@@ -36,10 +38,13 @@ def future(data: Observations, horizon: Any, dt: Any, *, dated: bool) -> tuple[F
 class _Calendar:
     def __init__(self, dates: pd.DatetimeIndex, steps: Floats) -> None:
         self._dates, self._last = dates[-_RECENT:], dates[-1].as_unit("us")
-        steps, gaps = steps[1 - _RECENT :], in_years(self._dates[1:] - self._dates[:-1])
-        self._step, self._gap = _usual(steps), (_usual(gaps) * _YEAR).round("us")
-        self._by_calendar = bool(np.isclose(steps, gaps, rtol=1e-6, atol=0).mean() > 0.9)
-        self._pace = 1.0 if self._by_calendar else float(steps.sum() / gaps.sum())  # the fit's time in a year
+        self._wall = dates[-_SESSIONS:].tz_localize(None)
+        steps, gaps = steps[1 - _SESSIONS :], in_years(dates[-_SESSIONS:][1:] - dates[-_SESSIONS:][:-1])
+        self._step, self._gap = _usual(steps[1 - _RECENT :]), (_usual(gaps[1 - _RECENT :]) * _YEAR).round("us")
+        in_calendar_years = np.isclose(steps, gaps, rtol=1e-6, atol=0).mean() > 0.9
+        self._pace = 1.0 if in_calendar_years else float(steps.sum() / gaps.sum())  # the fit's time in a year
+        # If not, the fit counted rows, and so must the forecast.
+        self._by_calendar = bool(in_calendar_years or np.allclose(steps, self._pace * gaps, rtol=1e-6, atol=0))
         self._whole_days = self._dates.is_normalized
 
     def ahead(self, horizon: Any, dt: Any) -> tuple[Floats, pd.DatetimeIndex]:
@@ -47,17 +52,30 @@ class _Calendar:
             dates = self._read(horizon)
         elif isinstance(dt, str | pd.offsets.BaseOffset | datetime.timedelta | np.timedelta64):
             dates = self._every(dt, _count(horizon))
+        elif dt is None and np.ndim(horizon) and all(map(_is_span, horizon)):
+            dates = self._last + pd.TimedeltaIndex(_checked(in_years(horizon, "horizon")) * _YEAR).round("ms")
         elif np.ndim(horizon) == 0 and (dt is None or (isinstance(dt, Real) and np.isclose(float(dt), self._step))):
             dates = self._following(_count(horizon))
             if not self._by_calendar or dt is not None:
                 return self._step * np.arange(1, len(dates) + 1, dtype=float), dates
         else:
             times = _checked(_elapsed(horizon, dt, self._step))
-            dates = self._last + pd.TimedeltaIndex(pd.Index(times / self._pace) * _YEAR)
+            marks = self._marks(times[-1] / self._step)
+            years = np.interp(times, *marks) if marks else times / self._pace
+            dates = self._last + pd.TimedeltaIndex(pd.Index(years) * _YEAR)
             if dates.hasnans:  # which is how some versions of pandas overflow
                 raise OverflowError
-            return times, dates.round("D") if self._whole_days and dates.round("D").is_unique else dates
-        return in_years(dates - self._last) * self._pace, dates
+            return times, dates.round("D") if self._whole_days and dates.round("D").is_unique else dates.round("ms")
+        years = _checked(in_years(dates - self._last))
+        marks = self._marks(1.5 * years[-1] / (self._gap / _YEAR))
+        return np.interp(years, *marks[::-1]) if marks else years * self._pace, dates
+
+    def _marks(self, count: float) -> tuple[Floats, Floats] | None:
+        """The fit's time and the calendar's, from now over so many of the data's steps, if it counted those."""
+        if self._by_calendar or count > _COUNTED:
+            return None
+        years = np.append(0.0, in_years(self._following(int(count) + 2) - self._last))
+        return self._step * np.arange(len(years), dtype=float), years
 
     def _read(self, given: Any) -> pd.DatetimeIndex:
         try:
@@ -87,7 +105,21 @@ class _Calendar:
             return pd.DatetimeIndex([self._last + pd.DateOffset(months=months * (k + 1)) for k in range(count)])
         if days == 1 and weekdays and dates[-1] - dates[0] > 5 * _DAY:
             return self._every("B", count)
+        if days < 1 and (sessions := self._sessions(count)) is not None:
+            return sessions
         return self._every(f"{max(round(self._gap / _DAY), 1)}D" if self._whole_days else self._gap, count)
+
+    def _sessions(self, count: int) -> pd.DatetimeIndex | None:
+        """For data that come at the same times of each day, and pause overnight."""
+        days = self._wall.normalize()
+        hours, counts = np.unique(self._wall - days), days.value_counts()
+        if len(counts) < 3 or len(hours) > 1.2 * counts.max() or len(hours) * self._gap > 0.8 * _DAY:
+            return None
+        frequency = "B" if (days.day_of_week < 5).all() else "D"
+        coming = pd.date_range(days[-1], periods=int(1.01 * count / len(hours)) + 3, freq=frequency, unit="us")
+        wall = pd.DatetimeIndex(np.add.outer(coming.to_numpy(), hours).ravel())
+        dates = wall.tz_localize(self._last.tz, ambiguous="NaT", nonexistent="NaT")
+        return dates[dates > self._last][:count]
 
 
 def _is_span(thing: Any) -> bool:

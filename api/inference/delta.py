@@ -28,15 +28,16 @@ class Linear:
 
 
 def derived(fit: Fit, *formulas: Any, level: float = 0.95) -> pd.DataFrame:
-    """The estimate, standard error and Wald interval of each formula, such as "log(2)/kappa". A mapping names them.
+    """The estimate, standard error and Wald interval of each formula, such as "log(2)/kappa".
 
+    Name one as in "half_life = log(2)/kappa", or by a mapping.
     There is no standard error if a parameter in it is at a bound or not identified.
     """
     fit._require_converged("the delta method")
     named: dict[Any, Any] = {}
     for given in formulas:
         texts = given if isinstance(given, list | tuple) else [given]
-        named |= given if isinstance(given, Mapping) else {str(text): text for text in texts}
+        named |= given if isinstance(given, Mapping) else dict(map(_named, texts))
     if not named:
         raise ModelError('give one or more formulas of the parameters, such as "log(2)/kappa"')
     found, covariance = [linearised(fit, text) for text in named.values()], np.nan_to_num(fit._covariance)
@@ -46,6 +47,11 @@ def derived(fit: Fit, *formulas: Any, level: float = 0.95) -> pd.DataFrame:
     margins = NormalDist().inv_cdf((1 + read_level(level)) / 2) * errors
     columns = {"estimate": values, "std_err": errors, "lower": values - margins, "upper": values + margins}
     return pd.DataFrame(columns, index=list(named))
+
+
+def _named(text: Any) -> tuple[str, Any]:
+    name, _, formula = (part.strip() for part in str(text).partition("="))
+    return (name, formula) if isinstance(text, str) and name and formula else (str(text), text)
 
 
 def linearised(fit: Fit, text: Any) -> Linear:

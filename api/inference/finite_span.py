@@ -21,7 +21,7 @@ from lamperti.runtime.fitting.identification import Identification
 from lamperti.runtime.fitting.start import Search, scoring
 from lamperti.runtime.inference.bias import curved, mean_error
 from lamperti.runtime.inference.blocks import Blocks, representative
-from lamperti.runtime.inference.intervals import Critical, interval_end
+from lamperti.runtime.inference.intervals import Critical, outer_end
 from lamperti.runtime.inference.primary import FOR_ERRORS, FOR_RATIOS, Sample, Stretch, primary_draws
 from lamperti.runtime.inference.profile import Peak, Profile
 from lamperti.runtime.likelihood import SeriesLikelihood
@@ -37,7 +37,7 @@ _SIDES = {"two-sided": 0, "greater": 1, "less": -1}
 # Standard errors in a correction. Data that tell much more than the model's typical path do not have its bias.
 _MOST = 2.5
 _BUDGET, _LOOSEST = 0.1, 1e-4  # what the series may be out by along a profile: in all, and in one step
-_NUDGE = 1e-5  # of the way from a null value to the estimate
+_NUDGE, _WIDE_NUDGE = 1e-5, 1e-2  # of the way from a null value to the estimate
 
 
 @dataclass(frozen=True, repr=False)
@@ -129,6 +129,8 @@ class Inference:
         # At kappa = 0 in kappa*(mu - x), mu drops out. Just beside it, the statistic is Dickey and Fuller's.
         profile, distance = Profile(self._peak, j), self._theta[j] - value
         point = profile.toward(value + _NUDGE * distance)
+        if not point.reached and value == 0 and (further := profile.toward(_WIDE_NUDGE * distance)).reached:
+            point = further  # in kappa*log(mu/x), mu overflows any nearer
         fall = self._fit.loglik - self._fit._likelihood(point.theta)
         statistic, null = math.copysign(math.sqrt(2 * max(fall, 0.0)), distance), point.theta.copy()
         null[j] = value
@@ -158,7 +160,17 @@ class Inference:
         fewer = replace(law, draws=min(law.draws, max(law.draws // 8, math.ceil(5 / (1 - level)))))
         critical = Critical(level, partial(quantile, fewer), partial(quantile, law), 3 / math.sqrt(fewer.draws))
         profile, bounds = Profile(self._peak, j), (self._compiled.lower[j], self._compiled.upper[j])
-        return np.array([interval_end(profile, float(bound), critical) for bound in bounds])
+
+        def accepts(value: float) -> bool:
+            try:
+                pvalue = self.test(j, value, "two-sided", fewer).pvalue
+                if abs(pvalue - (1 - level)) < 3 * math.sqrt(level * (1 - level) / fewer.draws) and fewer != law:
+                    pvalue = self.test(j, value, "two-sided", law).pvalue
+            except ModelError:  # the model cannot give the data there
+                return False
+            return pvalue > 1 - level
+
+        return np.array([outer_end(profile, float(bound), critical, accepts) for bound in bounds])
 
     def bootstrap(
         self, theta: Floats, law: Law, start: Floats | None = None, *held: int, progress: bool | None = False

@@ -28,7 +28,7 @@ def profile(fit: Fit, name: str, values: Any = None, n: int = 41) -> pd.DataFram
     """The likelihood at each value of one parameter, with the others estimated afresh.
 
     `root` is the signed root of the likelihood ratio, as in `test`. By default there are n values around the estimate,
-    out to a root of 3.3 if the profile falls so far.
+    out to a root of 3.3 if the profile falls so far. A row is NaN if the other parameters' maximum was not reached.
     """
     names = fit.model.parameters
     (j,) = some_values(names, {str(name): 0.0}, "the profile")
@@ -46,7 +46,8 @@ def profile(fit: Fit, name: str, values: Any = None, n: int = 41) -> pd.DataFram
     falls, thetas = np.empty(len(grid)), np.empty((len(grid), len(names)))
     for i in np.argsort(np.abs(grid - curve.estimate)):
         point = curve.at(grid[i]) if values is None else curve.toward(grid[i])
-        falls[i], thetas[i] = curve.fall(point), point.theta if math.isfinite(point.value) else np.nan
+        falls[i] = curve.fall(point) if point.reached else np.nan
+        thetas[i] = point.theta if math.isfinite(falls[i]) else np.nan
     roots = np.sign(curve.estimate - grid) * np.sqrt(2 * np.maximum(falls, 0))
     columns = np.column_stack([fit.loglik - falls, roots, np.delete(thetas, j, axis=1)])
     return pd.DataFrame(columns, pd.Index(grid, name=names[j]), ["loglik", "root", *names[:j], *names[j + 1 :]])

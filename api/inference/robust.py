@@ -10,7 +10,7 @@ import numpy as np
 from lamperti.arguments.seeds import read_count
 from lamperti.checks.residuals import first_steps
 from lamperti.runtime.arrays import Flags, Floats
-from lamperti.runtime.inference.sandwich import sandwich
+from lamperti.runtime.inference.sandwich import chosen_lags, sandwich
 
 if TYPE_CHECKING:
     from lamperti.result import Fit
@@ -20,13 +20,16 @@ def robust(fit: Fit, lags: int | None = None) -> Fit:
     """The same fit with the sandwich covariance, which its intervals and tests then use.
 
     The scores may be correlated over so many `lags`, chosen from the data by default; 0 gives White's estimator.
+    The new fit's `cov_lags` holds their number.
     """
     fit._require_converged("a robust covariance")
     lags = None if lags is None else read_count("lags", lags, 0, fit.n_transitions - 1)
     active, covariance = estimated(fit), fit._covariance.copy()
     if active.any():
         scores, information = scores_and_information(fit, fit._theta, active)
-        covariance[np.ix_(active, active)] = sandwich(inverse(information), scores, lags, first_steps(fit)[1:].tolist())
+        bread = inverse(information)
+        lags = chosen_lags(bread, scores) if lags is None else lags
+        covariance[np.ix_(active, active)] = sandwich(bread, scores, lags, first_steps(fit)[1:].tolist())
     covariance[np.isnan(fit._covariance)] = np.nan
     return replace(fit, _covariance=covariance, cov_type="sandwich", cov_lags=lags)
 

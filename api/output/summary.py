@@ -68,8 +68,10 @@ def kind_of_errors(fit: Fit) -> str:
         return "none"
     if fit.cov_type != "sandwich":
         return "from the observed information"
-    lags = {None: "with lags chosen from the data", 0: "White's"}.get(fit.cov_lags, f"with {fit.cov_lags} lags")
-    return f"sandwich (robust), {lags}"
+    if fit.cov_lags == 0:
+        return "sandwich (robust), White's"
+    lags = "lags chosen from the data" if fit.cov_lags is None else f"{fit.cov_lags} lag{'s' * (fit.cov_lags > 1)}"
+    return f"sandwich (robust), with {lags} in Parzen's kernel"
 
 
 def _in_full(value: float, error: float) -> tuple[str, str]:
@@ -111,7 +113,7 @@ def _notes(fit: Fit) -> Iterator[str]:
         yield (
             f"Check the data: {found}. Neither the model nor the neighbouring values allow for such a move. "
             "If it is a slip, correct it or mark it as missing, since it can dominate the estimates."
-        )
+        ) + (f" fit.outliers() lists the worst {len(slips)}, and there may be more." if len(slips) > 5 else "")
     if not fit.converged:
         yield f"Not converged: {fit.message}. The values above are where the search stopped, not estimates."
     if fit.not_identified:

@@ -21,6 +21,7 @@ from lamperti.runtime.longrun.formulas import Process
 _PATHS, _KNOTS, _STEPS = 8192, 32, 200
 _FRACTION = 0.1  # of the model's time scale, in one step
 _HUGE = 1e100
+_TAIL = 0.01  # of the paths on each side, which are pulled in: under heavy tails a few would decide the moments
 _MOST_BIAS = 5.4  # of the rate of mean reversion, times the span: that at a unit root
 
 
@@ -41,7 +42,7 @@ def mixed_forecast(
     lo, hi = support(process, x0)
     errors = _draws(process, bias, covariance, (values.min(), values.max()), rng)
     paths = _walk(process, errors, x0, times[knots], np.append(points, x0), (lo, hi), rng)
-    plain, mixed = (np.column_stack([x.mean(axis=1), x.std(axis=1), np.quantile(x, levels, axis=1).T]) for x in paths)
+    plain, mixed = (_described(x, levels) for x in paths)
 
     # Near an end, a value moves by a share of its distance from there.
     at = exact[knots]
@@ -52,9 +53,16 @@ def mixed_forecast(
         change = PchipInterpolator(times[knots], change)(times)
     table: Floats = np.clip(exact + change, lo, hi)
     table[:, 1], table[:, 2:] = exact[:, 1] * np.exp(change[:, 1]), np.sort(table[:, 2:], axis=1)
-    exploded = np.logical_or.accumulate(np.abs(paths[1]).max(axis=1) >= _HUGE)
+    exploded = np.logical_or.accumulate((np.abs(paths[1]) >= _HUGE).mean(axis=1) >= _TAIL)
     table[exploded[np.searchsorted(knots, np.arange(len(times)))], :2] = np.nan, np.inf
     return table
+
+
+def _described(x: Floats, levels: Floats) -> Floats:
+    """For each row, the winsorised mean and standard deviation, and the quantiles."""
+    low, high, *quantiles = np.quantile(x, [_TAIL, 1 - _TAIL, *levels], axis=1)
+    tamed = np.clip(x, low[:, None], high[:, None])
+    return np.column_stack([tamed.mean(axis=1), tamed.std(axis=1), *quantiles])
 
 
 def reversion_bias(process: Process, bias: Floats, covariance: Floats, values: Floats, span: float) -> Floats:

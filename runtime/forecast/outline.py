@@ -180,7 +180,11 @@ class Outline:
 
     def _closed(self, side: int) -> bool:
         """Whether the points go as far as they need, or as near to an end as they can."""
-        u, w, _ = self._last(side)
+        u, w, x = self._last(side)
+        if abs(x[-1] - self._axis.end(side)) < 0.01 * self._axis.unit and ndtr(w[-1]) - ndtr(w[-2]) < 0.02 < ndtr(
+            w[-2]
+        ):
+            return True  # what lies beyond is all but absorbed
         stuck = bool(np.any(side * self._blocked > u[-1])) and not self._enough(side)
         return not stuck or w[-1] > 4.5 or u[-1] > min(self._axis.reach(side) - 3, -math.log(100 * _NEAR))
 
@@ -201,8 +205,13 @@ class Outline:
 
     def _beyond(self, side: int) -> list[float]:
         (u, w, _), reach = self._last(side), self._axis.reach(side)
-        if u[-1] >= reach or np.any(side * self._blocked > u[-1]) or self._enough(side):
+        if u[-1] >= reach or self._enough(side):
             return []
+        if len(
+            blocked := (side * self._blocked)[side * self._blocked > u[-1]]
+        ):  # close in, if there is an end to reach
+            closer = math.isfinite(self._axis.end(side)) and blocked.min() - u[-1] > 0.5 and not self._closed(side)
+            return [side * (u[-1] + blocked.min()) / 2] if closer else []
         stride, rise = u[-1] - u[-2], w[-1] - w[-2]
         growth = np.clip(max(1.5, -w[-1] / 2) / rise, 0.3, 3) if 0 < rise < np.inf else 3.0
         return [

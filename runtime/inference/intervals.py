@@ -12,6 +12,7 @@ _FAR = 1e4  # standard errors; an interval that reaches so far is unbounded
 _LEVEL = 0.15  # so is one whose root gains less than this share of what it lacks, for each factor e of distance
 _STRIDE = 4.0  # from one trial's distance to the next, at most
 _HALVINGS = 10  # in search of a rejected value that a stride has passed over
+_NEAR, _BESIDE = 1.5, 0.05  # standard errors: from an end to a special value, and from that to the next one tried
 
 
 @dataclass(frozen=True)
@@ -32,8 +33,24 @@ class _Trial:
     critical: float
 
 
-def interval_end(profile: Profile, bound: float, critical: Critical) -> float:
-    """The first value on the way to `bound` at which the root reaches its critical value.
+def outer_end(profile: Profile, bound: float, critical: Critical, accepts: Callable[[float], bool]) -> float:
+    """As `interval_end`, but it goes on from zero or the bound, if that lies near and the test accepts it.
+
+    The critical value jumps there. At kappa = 0 in kappa*(mu - x) it is Dickey and Fuller's, and just beside it the
+    smaller one of a random walk with drift.
+    """
+    end, side = interval_end(profile, bound, critical), math.copysign(1, bound - profile.estimate)
+    for special in dict.fromkeys([0.0, bound]):
+        if 0 < side * (special - end) < _NEAR * profile.scale and side * (bound - special) >= 0 and accepts(special):
+            end, beside = special, special + side * _BESIDE * profile.scale
+            if side * (bound - beside) > 0 and accepts(beside):
+                further = interval_end(profile, bound, critical, abs(beside - profile.estimate))
+                end = side * max(side * beside, side * further)
+    return end
+
+
+def interval_end(profile: Profile, bound: float, critical: Critical, start: float = 0.0) -> float:
+    """The first value on the way to `bound`, beyond the distance `start`, at which the root reaches its critical value.
 
     Newton's method, within a bracket once there is one. The critical value is costly but changes slowly, so it is
     not asked for where the verdict is plain.
@@ -44,8 +61,8 @@ def interval_end(profile: Profile, bound: float, critical: Critical) -> float:
     def value(distance: float) -> float:
         return bound if distance >= room else estimate + side * distance
 
-    inner = trial = _Trial(0.0, 0.0, 1 / profile.scale, normal)  # the furthest that is known to be inside
-    outer, distance, halvings = math.inf, min(normal * profile.scale, room), 0
+    inner = trial = _Trial(start, start / profile.scale, 1 / profile.scale, normal)  # the furthest known inside
+    outer, distance, halvings = math.inf, min(max(normal * profile.scale, 1.1 * start), room), 0
     hump: _Trial | None = None
     simulated: _Trial | None = None
     for _ in range(60 if room else 0):
@@ -64,7 +81,7 @@ def interval_end(profile: Profile, bound: float, critical: Critical) -> float:
             move = (critical.fine(point.theta) - root) / slope
             if abs(move) < 0.1 * distance or critical.rough is critical.fine:
                 return value(distance + move)
-            return interval_end(profile, bound, replace(critical, rough=critical.fine))
+            return interval_end(profile, bound, replace(critical, rough=critical.fine), start)
 
         if gap > 0:
             outer, hump = distance, None

@@ -5,10 +5,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from lamperti.runtime.arrays import Floats
+from lamperti.runtime.arrays import Flags, Floats
 from lamperti.runtime.fitting.newton import Objective, Optimum, Space, Stop, maximise
 from lamperti.runtime.fitting.start import Guide
 from lamperti.runtime.likelihood import SeriesLikelihood
+
+_GOAL, _SHORT = 3e-4, 0.01  # expected gains: at which a search stops, and beyond which it has not reached its top
+_FOLDS = 20.0  # nor has one whose next step would still move a parameter by so many factors of e
+_VAST = 1e150  # beyond it, and its inverse, second derivatives leave the range of floats
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,7 @@ class Point:
     slope: float  # of the value, in the parameter
     tangent: Floats  # how the maximum moves with the parameter
     curvature: float  # of minus the value along the tangent
+    reached: bool = True  # if not, the value is only a lower bound
 
 
 class Profile:
@@ -64,16 +69,24 @@ class Profile:
             if self._guide(theta)[0] < lowest:
                 refused = True
                 return -math.inf, theta, theta
-            return outcomes.setdefault(theta.tobytes(), self._objective(theta, floor))
+            if (key := theta.tobytes()) not in outcomes:
+                outcomes[key] = self._objective(theta, floor)
+            return outcomes[key]
 
         top = self._climb(objective, start)
         if refused and top.stop is not Stop.CONVERGED:  # on long steps Euler's likelihood is no guide
             lowest = -math.inf
             top = self._climb(objective, top.theta)
+        if not math.isfinite(top.value):
+            return self._point(top.theta, *outcomes[top.theta.tobytes()])
+        _, gradient, hessian = outcomes[top.theta.tobytes()]
+        far = self._space.free & (top.theta != 0) & (np.abs(gradient) > 0.3 * np.abs(hessian.diagonal() * top.theta))
+        far &= (self._space.lower < top.theta) & (top.theta < self._space.upper)
+        if far.any() or (top.stop is Stop.EXHAUSTED and top.gain > _SHORT):
+            top = self._climb_in_logs(objective, top.theta, far)
         point = self._point(top.theta, *outcomes[top.theta.tobytes()])
-        if math.isfinite(point.value):
-            self._points.append(point)
-        return point
+        self._points.append(replace(point, reached=top.stop is Stop.CONVERGED or top.gain < _SHORT))
+        return self._points[-1]
 
     def toward(self, value: float) -> Point:
         """As `at`, but by strides that grow from two standard errors, so as to stay on the estimate's own ridge."""
@@ -108,7 +121,32 @@ class Profile:
 
     def _climb(self, objective: Objective, start: Floats, limit: int = 25) -> Optimum:
         """Only the height is wanted, so a ridge that has no top will do."""
-        return maximise(objective, start, self._space, exact=False, goal=3e-4, limit=limit)
+        return maximise(objective, start, self._space, exact=False, goal=_GOAL, limit=limit)
+
+    def _climb_in_logs(self, objective: Objective, start: Floats, logged: Flags) -> Optimum:
+        """In kappa*log(mu/x) near kappa = 0, mu must go to 1e90. Newton's steps only double it, and gain little."""
+        space, sizes = self._space, np.where(logged, np.abs(start), 1.0)
+
+        def theta(u: Floats) -> Floats:
+            return np.where(logged, np.clip(start * np.exp(u * logged), space.lower, space.upper), u)
+
+        def in_logs(u: Floats, floor: float) -> tuple[float, Floats, Floats]:
+            value, gradient, hessian = objective(at := theta(u), floor)
+            rates = np.where(logged, at, 1.0)
+            return value, rates * gradient, rates[:, None] * hessian * rates + np.diag(logged * rates * gradient)
+
+        ends = np.sort(np.array([space.lower, space.upper]) * np.where(start < 0, -1, 1), axis=0)
+        lower, upper = np.where(logged, np.log(np.clip(ends, 1 / _VAST, _VAST) / sizes), [space.lower, space.upper])
+        coupling = space.coupling * np.outer(~logged, ~logged)
+        logs = Space(lower, upper, space.free, np.where(logged, 1.0, space.typical), coupling)
+        top = maximise(in_logs, np.where(logged, 0.0, start), logs, exact=False, goal=_GOAL, limit=25)
+        _, gradient, hessian = in_logs(top.theta, -math.inf)
+        pulled = np.abs(gradient) > np.maximum(_FOLDS * np.abs(hessian.diagonal()), 1e-12)
+        limited = np.abs(np.log(sizes) + top.theta) > math.log(_VAST) - 1
+        inside = (space.lower < theta(top.theta)) & (theta(top.theta) < space.upper)
+        if np.any(logged & inside & (pulled | (limited & (np.abs(gradient) > 1e-12)))):
+            top = replace(top, stop=Stop.RUNAWAY, gain=math.inf)
+        return replace(top, theta=theta(top.theta))
 
     def _guide(self, theta: Floats, floor: float = -math.inf) -> tuple[float, Floats, Floats]:
         return self._peak.euler(theta.tolist())

@@ -52,20 +52,21 @@ def quantile(compiled: Compiled, theta: Sequence[float], level: Floats, x0: Floa
     a = tabulate(compiled.program(magnus.points), theta, z0)[0]
     unit = 1 / (np.sqrt(np.maximum(a, 1e-300) / (2 * dt)) + np.isfinite(compiled.domain).any())
     lowest, highest = compiled.limits
+    (low, floor), (high, ceiling) = (_absorbed(compiled, theta, x0, dt, p, k) for k, p in enumerate([level, 1 - level]))
 
     def excess(t: Floats, i: Floats) -> Floats:
         """Of the cdf over the level, t units from the start, in normal scores: they are nearly linear in t."""
         rows = i.astype(int)
         z = np.clip(z0[rows] + t * unit[rows], lowest, highest)
         defined, scores = tabulate(compiled.program(magnus.points), theta, z)[0] > 0, np.copysign(np.inf, t)
-        defined &= (lowest < z) & (z < highest)
+        defined &= (floor[rows] < z) & (z < ceiling[rows])
         steps = Steps(x0[rows], compiled.state(z), dt[rows]).take(defined)
         scores[defined] = normal_scores(*log_probabilities(compiled, theta, steps))
         result: Floats = np.clip(scores, -40, 40) - ndtri(level[rows])
         return result
 
-    result = np.where(level < 0.5, *compiled.domain)
-    if len(rows := np.flatnonzero((level > 0) & (level < 1))):
+    result = np.where(level <= low, *compiled.domain)
+    if len(rows := np.flatnonzero((level > low) & (level < 1 - high))):
         which, close = (rows.astype(float),), {"xatol": 1e-14, "fatol": 1e-9}
         around = elementwise.bracket_root(excess, np.full(len(rows), -0.5), 0.5, args=which)
         root = elementwise.find_root(excess, around.bracket, args=which, tolerances=close)
@@ -73,6 +74,31 @@ def quantile(compiled: Compiled, theta: Sequence[float], level: Floats, x0: Floa
         ends = [z < lowest + 1e-6 * unit[rows], z > highest - 1e-6 * unit[rows]]
         result[rows] = np.select(ends, compiled.domain, compiled.state(z))
     return result
+
+
+@np.errstate(all="ignore")
+def _absorbed(
+    compiled: Compiled, theta: Sequence[float], x0: Floats, dt: Floats, wanted: Floats, side: int
+) -> tuple[Floats, Floats]:
+    """A lower bound on the mass that the drift has driven through the lower (0) or upper (1) end, and a z beyond
+    which the tail is less than `wanted`.
+
+    A root finder would follow that mass ever nearer to the end, where one value costs as much as a thousand.
+    """
+    end, least, limit = np.float64(compiled.domain[side]), np.zeros(len(x0)), np.full(len(x0), compiled.limits[side])
+    if np.isinf(end) or not (2 * side - 1) * compiled.formula("coefficients")(end, *map(np.float64, theta))[0] > 0:
+        return least, limit
+    rows, before = np.arange(len(x0)), np.full(len(x0), np.nan)
+    for share in 10.0 ** -np.arange(1, 10):
+        steps = Steps(x0, end + share * (x0 - end), dt).take(rows)
+        tail = np.exp(locate(compiled, theta, steps, remote=None).sides()[side])
+        limit[rows] = np.where(tail < 0.99 * wanted[rows], compiled.coordinate(steps.x1), limit[rows])
+        # Once the tail has levelled off, the density is bounded, and what remains is a ninth of the last fall.
+        fall = np.abs(before[rows] - tail)
+        least[rows], before[rows] = np.where(np.isnan(fall), least[rows], tail - fall - 1e-6), tail
+        if not len(rows := rows[~(tail < 0.99 * wanted[rows])]):
+            break
+    return np.where(limit == compiled.limits[side], np.maximum(least, 0.0), 0.0), limit
 
 
 def moment(

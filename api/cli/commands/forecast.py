@@ -6,15 +6,21 @@ examples:
   lamperti forecast rates.csv --model cir --at 2030-01-01 --quantiles 0.01,0.99 --json
 """
 
+from __future__ import annotations
+
+import re
 from argparse import ArgumentParser, Namespace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import lamperti as lp
 from lamperti.arguments.numerals import fraction
 from lamperti.cli.fit_options import add_fitting, chosen_fit
 from lamperti.cli.options import names, number, numbers
-from lamperti.cli.outputs import add_frame_outputs, give_frame, require_outputs
+from lamperti.cli.outputs import add_frame_outputs, give_frame, require_outputs, write_frame
 from lamperti.cli.terminal import progress
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 def add_options(parser: ArgumentParser) -> None:
@@ -31,7 +37,6 @@ def add_options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--quantiles",
         type=numbers,
-        default=[0.05, 0.25, 0.5, 0.75, 0.95],
         metavar="Q,...",
         help="probabilities (default: 0.05,0.25,0.5,0.75,0.95)",
     )
@@ -50,13 +55,42 @@ def _number_or_text(text: str) -> Any:
 def run(options: Namespace) -> int:
     require_outputs(options, (options.output, ""))
     fit = chosen_fit(options)
-    horizon = options.horizon if options.at is None else [_number_or_text(when) for when in options.at]
+    horizon = options.horizon if options.at is None else [_when(text, fit) for text in options.at]
+    settings = {"dt": options.every, "x0": options.x0, "uncertainty": options.uncertainty}
+    settings |= {} if options.quantiles is None else {"quantiles": options.quantiles}
     with progress("forecasting"):
-        settings = {name: getattr(options, name) for name in ("x0", "quantiles", "uncertainty")}
-        ahead = fit.forecast(horizon, options.every, **settings)
+        ahead = fit.forecast(horizon, **settings)
     start = f"{fit.data.values[-1]:g} at {fit.data.label(-1)}" if options.x0 is None else f"{options.x0:g}"
     errors = "allowing for their errors" if options.uncertainty else "taking them to be exact"
     title = f"Forecast from {start}, at the estimates of {fit.model.name or 'the model'}, {errors}"
-    dated = ahead.index.dtype.kind == "M"
-    give_frame(options, ahead.rename_axis("date" if dated else "ahead"), title, lambda: lp.plot.forecast(fit, ahead))
+    ahead = ahead.rename_axis("date" if ahead.index.dtype.kind == "M" else "ahead")
+    if options.output:  # with all its digits
+        write_frame(options.output, ahead)
+    shown, rest = ahead if options.json else _narrowed(ahead), Namespace(**vars(options) | {"output": None})
+    give_frame(rest, shown, title, lambda: lp.plot.forecast(fit, horizon, **settings))
     return 0
+
+
+def _when(text: str, fit: lp.Fit) -> Any:
+    if re.fullmatch(r"[12]\d{3}(\d\d){0,2}", text) and hasattr(fit.data.index(), "year"):
+        raise lp.DataError(
+            f"is --at {text} a date or a time ahead? Write a date in full, as {text[:4]}-12-31, and a time as {text}.0"
+        )
+    return _number_or_text(text)
+
+
+def _narrowed(table: pd.DataFrame) -> pd.DataFrame:
+    """With as many digits as let the columns stand side by side, unless that would blur the spread."""
+    from lamperti.output.layout import Table
+
+    def rounded(frame: pd.DataFrame, digits: int) -> pd.DataFrame:
+        return frame.map(lambda value: float(f"{value:.{digits}g}"))
+
+    sample = table.iloc[:: len(table) // 1000 + 1]
+    for digits in (6, 5, 4, 3):
+        short = rounded(sample, digits)
+        if (short - sample).abs().gt(0.05 * sample["std"], axis=0).to_numpy().any():
+            break
+        if repr(Table.of(short)).count("\n") == len(short):
+            return table if digits == 6 else rounded(table, digits)
+    return table
