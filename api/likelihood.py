@@ -13,7 +13,7 @@ from lamperti.loading import load
 from lamperti.methods import DEFAULT, Method
 from lamperti.routing import density_for, integrated_density
 from lamperti.runtime.arrays import Floats
-from lamperti.runtime.fitting.estimation import Estimate, estimate, with_robust_covariance
+from lamperti.runtime.fitting.estimation import Estimate, estimate
 from lamperti.runtime.likelihood import SeriesLikelihood
 from lamperti.spec import Spec
 
@@ -74,8 +74,7 @@ class Likelihood:
 
     def _estimate(self, start: Mapping[int, float], fixed: Mapping[int, float]) -> Estimate:
         """The maximum, as `Model.fit` needs it. Both arguments map positions of parameters to values."""
-        found = estimate(self._compiled, self._data.steps, self._series, start, fixed, local=self._method.approximate)
-        return with_robust_covariance(found, self._series) if self.estimator == "pfml" else found
+        return estimate(self._compiled, self._data.steps, self._series, start, fixed, local=self._method.approximate)
 
     @cached_property
     def _exact(self) -> "Likelihood":

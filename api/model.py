@@ -24,7 +24,7 @@ from lamperti.routing import density_for, integrated_density
 from lamperti.runtime.errors import DataError, ModelError
 from lamperti.runtime.steps import Steps
 from lamperti.runtime.transition import distribution
-from lamperti.spec import Interval, Spec, make_spec, misnamed_state, read_spec
+from lamperti.spec import Interval, Spec, make_spec, read_spec, require_no_misnomer
 
 if TYPE_CHECKING:
     from lamperti.result import Fit
@@ -202,13 +202,9 @@ class Model:
         fit = make_fit(
             self, likelihood, likelihood._estimate(given, held), tuple(self.parameters[j] for j in sorted(held))
         )
-        if fit.not_identified and (state := misnamed_state(self._spec, fit.not_identified)):
-            raise ModelError(
-                f"the formulas have no x, so {state} was taken for a parameter, and the model is not identified. The "
-                f"state must be called x: write x for {state}. If {state} is a parameter, hold it with fixed= "
-                "(command line: --fix)"
-            )
-        return fit
+        if fit.not_identified:
+            require_no_misnomer(self._spec, fit.not_identified)
+        return fit.robust() if fit.estimator == "pfml" and fit.converged else fit
 
     if TYPE_CHECKING:
         simulate, study, rolling, sampling_effects = simulate, study, rolling, sampling_effects

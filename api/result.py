@@ -62,7 +62,7 @@ class Fit:
     _theta: Floats
     _covariance: Floats
     cov_type: str = "information"  # or "sandwich"
-    cov_lags: int | None = None  # those given to `robust`
+    cov_lags: int | None = None  # of the sandwich
 
     @cached_property
     def params(self) -> pd.Series[float]:

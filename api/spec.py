@@ -17,7 +17,7 @@ Interval = tuple[float, float]
 
 _KEYS = ("drift", "diffusion", "name", "domain", "bounds")
 _MAX_FILE_BYTES = 100_000
-_DIFFERENTIAL = re.compile(r"\bdW(?:_?t)?\b|(?:(?<!\*)\*|\)|\w\s)\s*dt\s*$|sqrt\(\s*dt\s*\)")
+_DIFFERENTIAL = re.compile(r"dt|dW(_?t)?")
 _USUAL_STATE = re.compile(r"[rRyYzZvVSPX]|[A-Za-z]_t|[xrRyYzZvVSPX]t|rate|price")
 
 
@@ -68,8 +68,22 @@ def parameter_name(key: object) -> str:
     return unicodedata.normalize("NFKC", str(key))
 
 
-def misnamed_state(spec: Spec, suspects: Sequence[str]) -> str | None:
-    """If the formulas have no x, that one of these parameters which was probably meant as the state."""
+def require_no_misnomer(spec: Spec, unidentified: Sequence[str]) -> None:
+    """Any name is a parameter. But one that is not identified was probably meant as the state, or as a differential."""
+    if any(map(_DIFFERENTIAL.fullmatch, unidentified)):
+        raise ModelError(
+            "dt or dW was taken for a parameter, and the model is not identified: leave out dt and dW. For "
+            'dX = k*(m - x)*dt + s*dW, the drift is "k*(m - x)" and the diffusion is "s"'
+        )
+    if state := _misnamed_state(spec, unidentified):
+        raise ModelError(
+            f"the formulas have no x, so {state} was taken for a parameter, and the model is not identified. The "
+            f"state must be called x: write x for {state}. If {state} is a parameter, hold it with fixed= "
+            "(command line: --fix)"
+        )
+
+
+def _misnamed_state(spec: Spec, suspects: Sequence[str]) -> str | None:
     texts = (parameter_name(re.sub("[⁰¹²³⁴-⁹]", " ", text)) for text in (spec.drift, spec.diffusion))
     drift, diffusion = (set(re.findall(r"\w+", text)) for text in texts)
     usual = [name for name in suspects if _USUAL_STATE.fullmatch(name)]
@@ -79,11 +93,6 @@ def misnamed_state(spec: Spec, suspects: Sequence[str]) -> str | None:
 
 def _text(role: str, formula: Any) -> str:
     if isinstance(formula, str):
-        if _DIFFERENTIAL.search(formula):
-            raise ModelError(
-                f'in the {role}: leave out dt and dW. For dX = k*(m - x)*dt + s*dW, the drift is "k*(m - x)" and the '
-                'diffusion is "s". If it is a parameter, rename it'
-            )
         return formula.strip()
     if "sympy" in sys.modules and isinstance(formula, sys.modules["sympy"].Expr):
         from lamperti.symbolic.formulas.from_sympy import as_text

@@ -4,6 +4,7 @@ Each trial starts new processes with a cache folder of its own, so a run takes a
 """
 
 import argparse
+import ctypes
 import errno
 import json
 import multiprocessing
@@ -122,9 +123,8 @@ def with_a_full_disk() -> list[Answers]:
 
 def without_permission() -> list[Answers]:
     folder = Path(os.environ["LAMPERTI_CACHE_DIR"])
-    if os.getuid() == 0:  # permissions do not hold for root
-        folder.parent.chmod(0o755)
-        os.setuid(54_321)
+    if os.getuid() == 0:  # permissions hold for root only once it gives up its capabilities
+        ctypes.CDLL(None).capset((ctypes.c_uint32 * 2)(0x20080522, 0), (ctypes.c_uint32 * 6)())
     try:
         (folder / "probe").touch()
     except OSError as error:

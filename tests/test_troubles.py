@@ -132,10 +132,9 @@ def test_a_state_by_another_name(rates):
     assert model.fit(rates, 1 / 12, method="euler", fixed={"r": 1}).converged
 
 
-@pytest.mark.parametrize("formulas", [("k*(m - x)*dt", "s"), ("-k*x dt", "s"), ("0", "s*dW_t"), ("0", "sqrt(dt)*s")])
-def test_differentials_in_the_formula(formulas):
+def test_differentials_in_the_formula(rates):
     with pytest.raises(lp.ModelError, match="leave out dt and dW"):
-        lp.Model(*formulas)
+        lp.Model("k*(m - x)*dt", "s*dW").fit(rates, 1 / 12, method="euler")
 
 
 def test_a_typing_slip_meets_no_floor(rates):
@@ -171,3 +170,11 @@ def test_the_listed_formula_is_the_one_computed(entry):
     mu, sigma = eval(entry.spec.drift, names), eval(entry.spec.diffusion, names)
     expected = stats.norm.logpdf(0.35, 0.3 + 0.1 * mu, sigma * 0.1**0.5)
     assert model.logpdf(0.35, 0.3, 0.1, theta, "euler") == pytest.approx(expected, rel=1e-12)
+
+
+def test_noise_in_tick_data_is_pointed_out():
+    rng = np.random.default_rng(1)
+    times = np.cumsum(rng.lognormal(0, 3, 500))
+    walk = np.cumsum(np.sqrt(np.diff(times, prepend=0)) * rng.standard_normal(500))
+    clean, noisy = (lp.Model.named("bm").fit(walk + size * rng.standard_normal(500), times=times) for size in (0, 3))
+    assert "shortest gaps" in noisy.summary() and "shortest gaps" not in clean.summary()

@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
 from lamperti.data.columns import some
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
     from lamperti.result import Fit
 
 __all__ = ["Summary", "equation", "estimates", "kind_of_errors", "remark", "summarise"]
+
+_NOISY = 5.0
 
 
 def summarise(fit: Fit) -> Summary:
@@ -107,6 +110,15 @@ def _bias(fit: Fit) -> str:
         return f"by how much is not known here, as {reason}"
 
 
+def _noise_ratio(fit: Fit) -> float:
+    """The mean of the squared moves per unit of time, over the ratio of their sums. For a diffusion it is near 1."""
+    steps = fit.data.steps
+    if steps.equal or fit.estimator != "fiml":
+        return 1.0
+    squares = np.square(steps.x1 - steps.x0)
+    return float(np.mean(squares / steps.dt) * np.sum(steps.dt) / squares.sum())
+
+
 def _notes(fit: Fit) -> Iterator[str]:
     if len(slips := fit.outliers()):
         found = some([f"{value:g} at {label}" for label, value in slips[["label", "value"]].values[:5]], len(slips))
@@ -114,6 +126,11 @@ def _notes(fit: Fit) -> Iterator[str]:
             f"Check the data: {found}. Neither the model nor the neighbouring values allow for such a move. "
             "If it is a slip, correct it or mark it as missing, since it can dominate the estimates."
         ) + (f" fit.outliers() lists the worst {len(slips)}, and there may be more." if len(slips) > 5 else "")
+    if (ratio := _noise_ratio(fit)) > _NOISY:
+        yield (
+            f"Check the times: the shortest gaps dominate this fit, and imply {ratio:.0f} times the variance of the "
+            "series as a whole. That is the mark of noise in the values, as in trades. Thin the series, or use PFML."
+        )
     if not fit.converged:
         yield f"Not converged: {fit.message}. The values above are where the search stopped, not estimates."
     if fit.not_identified:

@@ -13,7 +13,6 @@ from lamperti.runtime.errors import ModelError
 from lamperti.runtime.fitting.identification import Identification
 from lamperti.runtime.fitting.newton import Optimum, Space, Stop
 from lamperti.runtime.fitting.start import Search
-from lamperti.runtime.inference.sandwich import sandwich
 from lamperti.runtime.likelihood import SeriesLikelihood
 from lamperti.runtime.steps import Steps
 
@@ -76,17 +75,6 @@ def estimate(
             "also overflow: then divide the data by a typical value"
         )
     return best
-
-
-def with_robust_covariance(found: Estimate, likelihood: SeriesLikelihood) -> Estimate:
-    """For a likelihood that is not the data's own, so that the information is not the score's variance."""
-    optimum = found.optimum
-    active = np.isfinite(optimum.covariance.diagonal())
-    if not active.any():
-        return found
-    covariance, block = optimum.covariance.copy(), np.ix_(active, active)
-    covariance[block] = sandwich(covariance[block], likelihood.per_step(optimum.theta.tolist(), 1, active)[active])
-    return replace(found, optimum=replace(optimum, covariance=covariance))
 
 
 def _from_start(
