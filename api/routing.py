@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from lamperti.sampling import Law
 
 _FINER = Method("auto", 4)
+_LONG = 50_000  # steps, from which one numerical solution would take longer than all the others
 # What the series may be out by: in a whole log-likelihood, and in one step at most and at least.
 _BUDGET, _LOOSEST, _TIGHTEST = 1e-3, 1e-6, 1e-9
 
@@ -33,7 +34,8 @@ def density_for(spec: Spec, method: Method, steps: int | None = None) -> Density
     if not method.approximate:
         tolerance, series = _tolerance(method, steps), Series(_judge(spec, method), "hermite")
         if not base.closed:
-            return Automatic(series, Numerical(base, partial(_finer, spec), tolerance), tolerance, base.domain, True)
+            numerical = Numerical(base, partial(_finer, spec), tolerance, eager=(steps or 0) >= _LONG)
+            return Automatic(series, numerical, tolerance, base.domain, True)
         if method.name == "auto" and steps is not None and base.uses("log_bessel"):  # the series is cheaper
             return Automatic(series, LongSteps(base, "closed_form"), tolerance, base.domain, False)
         return Formula(base, "closed_form")

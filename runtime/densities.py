@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import ClassVar, Protocol
 
 import numpy as np
@@ -13,10 +14,11 @@ from lamperti.runtime.green.solver import Solution
 from lamperti.runtime.green.window import MESH_ERROR
 from lamperti.runtime.kernels.evaluation import each_step
 from lamperti.runtime.kernels.graph import Number
-from lamperti.runtime.kernels.program import Inputs, Program, Table
+from lamperti.runtime.kernels.program import Inputs, Program, Table, output_count
 from lamperti.runtime.steps import Steps
 
 WORTH_DERIVING = 200  # steps from which a higher order saves more time than it takes to derive
+_WORTH_COMPILING = 5000
 _TRUSTED = 1e-5  # a numerical solution with a larger error is compared with the higher order
 
 
@@ -113,15 +115,18 @@ class Numerical:
     finer: Callable[[], Compiled | None]
     tolerance: float
     far_tails: bool = True  # whether densities below 1e-12 of the peak are worth a costly second try
+    eager: bool = False  # whether the higher order is worth deriving even for one step
 
     def evaluate(self, theta: Sequence[float], steps: Steps) -> Evaluation:
         count, errors, defined = steps.count, np.zeros(steps.count), in_range(self.compiled, theta, steps)
         # Steps that share a window cost as little as the higher order does, but have fewer digits.
         worth = WORTH_DERIVING * (1 if self.tolerance < MESH_ERROR else 25)
-        finer = self.finer() if defined.sum() >= worth else None
+        finer = self.finer() if self.eager or defined.sum() >= worth else None
         if finer is not None:
             errors[defined] = Series(finer, "hermite").errors(theta, steps.take(defined))
         solved = np.flatnonzero(defined & ((errors > self.tolerance) | (finer is None)))
+        if finer is not None and count and defined.all() and not len(solved):
+            return replace(_higher_order(finer, theta, steps), errors=errors)
         part = steps.take(solved)
         solution = Solution(self.compiled, theta, part, split_up=self.far_tails, share=True)
         if finer is None and (solution.errors > _TRUSTED).any() and (finer := self.finer()) is not None:
@@ -133,17 +138,34 @@ class Numerical:
         expanded = defined.copy()
         expanded[solved[kept]] = False
 
-        def assemble(thetas: Floats, solved_values: Floats) -> Floats:
-            result = np.full((len(thetas), count), -np.inf)
-            result[:, solved[kept]] = solved_values
-            if finer is not None and expanded.any():
-                # Unbounded, because a difference may cross a bound.
-                series, rest = finer.density("hermite", equal_steps=steps.equal, bounded=False), steps.take(expanded)
-                result[:, expanded] = np.concatenate(list(map(rest.runner(series), thetas.tolist())))
-            return result
+        parts = []
+        if kept.any():
+            at = partial(solution.at, which=kept)
+            parts.append((solved[kept], Evaluation.by_differences(theta, solution.values[kept], errors, at)))
+        if finer is not None and expanded.any():
+            parts.append((np.flatnonzero(expanded), _higher_order(finer, theta, steps.take(expanded))))
+        values = np.full(count, -np.inf)
+        for places, evaluation in parts:
+            values[places] = evaluation.values
 
-        (values,) = assemble(np.array([theta]), solution.values[kept])
-        return Evaluation.by_differences(theta, values, errors, lambda at: assemble(at, solution.at(at, kept)))
+        def derivatives(order: int, stencil: Stencil) -> Floats:
+            rows = np.zeros((output_count(len(theta), order), count))
+            for places, evaluation in parts:
+                rows[:, places] = evaluation.derivatives(order, stencil)
+            rows[0] = values
+            return rows
+
+        return Evaluation(values, errors, derivatives)
+
+
+def _higher_order(finer: Compiled, theta: Sequence[float], steps: Steps) -> Evaluation:
+    """Its exact derivatives take seconds to compile, so a few steps make do with differences."""
+    series = Formula(finer, "hermite")
+    if steps.count >= _WORTH_COMPILING and series.program(equal_steps=steps.equal).has_room_for_hessian:
+        return series.evaluate(theta, steps)
+    run = steps.runner(finer.density("hermite", equal_steps=steps.equal, bounded=False))  # differences cross bounds
+    values = run(theta)[0]
+    return Evaluation.by_differences(theta, values, 0 * values, one_by_one(lambda point: run(point)[0]))
 
 
 @dataclass(frozen=True)

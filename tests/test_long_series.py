@@ -6,7 +6,7 @@ import tracemalloc
 import numpy as np
 import pytest
 from scipy import stats
-from truths import cir_path
+from truths import DISGUISES, cir_path
 
 import lamperti as lp
 from lamperti.runtime.sums import total
@@ -107,3 +107,17 @@ def test_ioml_under_exponential_intervals():
     likelihood = lp.Model.named("bm").likelihood(np.append(0, moves.cumsum()), estimator="ioml", sampling=law)
     assert likelihood([mu, sigma]) == pytest.approx(math.fsum(truth), abs=1e-6, rel=0)
     assert served(likelihood, [mu, sigma]) > 0.9
+
+
+def test_the_higher_order_serves_a_long_series_with_long_steps():
+    """Against the closed form, which the disguise hides."""
+    drift, diffusion, transform, jacobian = DISGUISES["log"]
+    theta, dt = [0.5, 0.05, 0.1], np.random.default_rng(1).uniform(0.01, 0.04, N)
+    r = cir_path(theta, 0.05, dt, N, seed=3)
+    hidden, exact = lp.Model(drift, diffusion).likelihood(transform(r), dt), lp.Model.named("cir").likelihood(r, dt)
+    assert hidden.n_rerouted(theta) > 5000
+    value, score, hessian = exact.derivatives(theta)
+    assert hidden(theta) + jacobian(r[1:]).sum() == pytest.approx(value, abs=1e-3, rel=0)
+    sizes = np.sqrt(-hessian.diagonal())
+    np.testing.assert_allclose(hidden.score(theta) / sizes, score / sizes, atol=1e-4)
+    np.testing.assert_allclose(*(h / np.outer(sizes, sizes) for h in (hidden.hessian(theta), hessian)), atol=1e-5)

@@ -8,6 +8,7 @@ from functools import cached_property
 from lamperti.runtime.kernels import loops
 from lamperti.runtime.kernels.derivatives import with_derivatives
 from lamperti.runtime.kernels.graph import NODE, PARAMETER, STEP, Graph, Number, Value, fingerprint, ordered
+from lamperti.runtime.kernels.lowering import MAX_OPERATIONS
 from lamperti.runtime.kernels.machine import Kernel
 from lamperti.runtime.threads import compiling
 
@@ -64,6 +65,11 @@ class Program:
         costly = {value for value in ordered(self.roots) if value.varies == STEP and not value.phase}
         costly = {value for value in costly if not _is_cheap(value)}
         return [value for value in ordered(self.roots, costly) if value in costly]
+
+    @cached_property
+    def has_room_for_hessian(self) -> bool:
+        """Judged without making it: each output adds fewer operations than the value has."""
+        return len(ordered(self.roots)) * self.sizes[2] < MAX_OPERATIONS
 
     def each(self, order: int, width: int = loops.PACK) -> Kernel:
         checked = self.sizes[min(order, 1)]

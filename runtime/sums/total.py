@@ -83,7 +83,10 @@ class Total:
         return tabulator(program, list(self._probes[: len(program.columns)]), 0, self._common[0])
 
     def in_cells(self, chosen: Flags) -> Integers:
-        return np.flatnonzero(np.repeat(chosen.ravel(), np.diff(self._cells)))
+        cells = np.flatnonzero(chosen)
+        sizes = self._cells[cells + 1] - self._cells[cells]
+        positions: Integers = np.repeat(self._cells[cells + 1] - sizes.cumsum(), sizes) + np.arange(sizes.sum())
+        return positions
 
     def count_in_cells(self, chosen: Flags) -> int:
         return int(np.diff(self._cells) @ chosen.ravel())

@@ -88,8 +88,13 @@ def tables() -> Iterator[Table]:
     row(work, "under 5 s on 2 cores", duration(seconds), table.hold(work, seconds, 5, "5 s"))
     work, seconds = "One call of `lik(params)` on 100 points", best(partial(CEV.likelihood(series(99), DT), THETA))
     row(work, "under 10 µs", duration(seconds), table.hold(work, seconds, 10e-6, "10 µs"))
-    for kind, data in (("unequal", unequal_series(10**6)), ("equal", (series(10**6), DT))):
-        call, work = partial(CEV.likelihood(*data), THETA), f"Two threads, 1 million points, {kind} steps"
+    uneven = unequal_series(10**6)
+    for kind, lik in {
+        "unequal steps, `hermite`": CEV.likelihood(*uneven, method="hermite"),
+        "unequal steps": CEV.likelihood(*uneven),
+        "equal steps": CEV.likelihood(series(10**6), DT),
+    }.items():
+        call, work = partial(lik, THETA), f"Two threads, 1 million points, {kind}"
         gain = gain_of_two_threads(call)
         measured = f"{times(gain)}, where one takes {duration(best(call))}"
         row(work, "1.7x one thread", measured, table.hold(work, 1.7, gain, "1.7x one thread"))

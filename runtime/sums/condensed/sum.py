@@ -49,7 +49,8 @@ def _better(density: Density, steps: Steps) -> Formula | None:
     """For cells where the series may have failed: the closed form, or a higher order."""
     exact = density.exact if isinstance(density, Automatic) else None
     if isinstance(exact, Numerical) and steps.count >= _WORTH_COMPILING and (finer := exact.finer()) is not None:
-        return Series(finer, "hermite")
+        series = Series(finer, "hermite")
+        return series if series.program(equal_steps=steps.equal).has_room_for_hessian else None
     return exact if isinstance(exact, Formula) else None
 
 
