@@ -162,6 +162,8 @@ class Inference:
         profile, bounds = Profile(self._peak, j), (self._compiled.lower[j], self._compiled.upper[j])
 
         def accepts(value: float) -> bool:
+            if not self._blocks.slow[j]:  # its critical value never jumps, and a scale near 0 is costly to try
+                return False
             try:
                 pvalue = self.test(j, value, "two-sided", fewer).pvalue
                 if abs(pvalue - (1 - level)) < 3 * math.sqrt(level * (1 - level) / fewer.draws) and fewer != law:
