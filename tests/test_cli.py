@@ -138,8 +138,8 @@ def test_holidays_may_take_no_time(run):
 
 def test_paths_that_fail_halfway_leave_the_old_file(run, monkeypatch, tmp_path):
     def pieces(*_):
-        yield "0,1\n" * 10_000
-        assert [path.stat().st_size for path in tmp_path.glob("*.tmp")] == [40_000]
+        yield "0,1\n" * 2**20  # more than any buffer holds
+        assert [path.stat().st_size for path in tmp_path.glob("*.tmp")] == [2**22]
         raise KeyboardInterrupt
 
     monkeypatch.setattr("lamperti.cli.commands.simulate._csv", pieces)
