@@ -12,7 +12,6 @@ from lamperti.runtime.compiled import Compiled
 from lamperti.runtime.differences import AtPoints, differences, one_by_one
 from lamperti.runtime.green.solver import Solution
 from lamperti.runtime.green.window import MESH_ERROR
-from lamperti.runtime.kernels.evaluation import each_step
 from lamperti.runtime.kernels.graph import Number
 from lamperti.runtime.kernels.program import Inputs, Program, Table, output_count
 from lamperti.runtime.steps import Steps
@@ -207,7 +206,7 @@ class Automatic:
 def in_range(compiled: Compiled, theta: Sequence[float], steps: Steps) -> Flags:
     """Euler's density is defined exactly where the parameters and both ends are in range."""
     euler = compiled.density("euler", equal_steps=True)
-    defined: Flags = np.isfinite(np.add(*(each_step(euler, 0, theta, x, x, 1e-9)[0] for x in (steps.x0, steps.x1))))
+    defined: Flags = np.isfinite(np.add(*(Steps(x, x, 1e-9).run(euler, theta)[0] for x in (steps.x0, steps.x1))))
     return defined
 
 

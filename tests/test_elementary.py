@@ -10,8 +10,8 @@ from truths import mp
 
 from lamperti.runtime import maths
 from lamperti.runtime.kernels import machine
-from lamperti.runtime.kernels.evaluation import each_step
 from lamperti.runtime.kernels.program import Inputs, Program
+from lamperti.runtime.steps import Steps
 
 rng = np.random.default_rng(0)
 TINY = 10.0 ** rng.uniform(-320, 0, 300) * rng.choice([-1, 1], 300)
@@ -55,7 +55,7 @@ def processor(request):
 
 def run(function, x):
     inputs, x = Inputs.new(0, equal_steps=True), np.array(x)
-    return each_step(Program(inputs, function(inputs.x0)), 0, [], x, x, 1.0)[0]
+    return Steps(x, x, 1.0).run(Program(inputs, function(inputs.x0)), [])[0]
 
 
 @cache

@@ -11,7 +11,7 @@ import pytest
 
 from lamperti.runtime import maths
 from lamperti.runtime.cache import cached
-from lamperti.runtime.kernels.evaluation import each_step, tabulator
+from lamperti.runtime.kernels.evaluation import tabulate, tabulator
 from lamperti.runtime.kernels.program import Inputs, Program
 from lamperti.runtime.threads import run_parts
 
@@ -105,4 +105,4 @@ def test_a_child_can_compile_though_another_thread_was_compiling():
 
     threading.Thread(target=cached, args=("slowly", ".o", slowly)).start()
     begun.wait()
-    assert in_a_fork(lambda: np.testing.assert_allclose(each_step(exponential(), 0, [], x, x, 1.0)[0], np.exp(x))) == 0
+    assert in_a_fork(lambda: np.testing.assert_allclose(tabulate(exponential(), [], x, x)[0], np.exp(x))) == 0

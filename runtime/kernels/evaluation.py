@@ -15,15 +15,6 @@ from lamperti.runtime.threads import run_parts, thread_count
 TOLERANCE = 1e-9  # of the quadrature, in one step's log density
 
 
-def each_step(
-    program: Program, order: int, theta: Sequence[float], x0: Floats, x1: Floats, dt: float | Floats
-) -> Floats:
-    """A program's outputs for each step, a row per output."""
-    if isinstance(dt, np.ndarray):
-        return tabulate(program, theta, x0, x1, dt, order=order)
-    return tabulate(program, theta, x0, x1, order=order, dt=dt)
-
-
 def tabulate(program: Program, theta: Sequence[float], *arrays: Floats, order: int = 0, dt: float = 0.0) -> Floats:
     """A program's outputs, a row for each, from one array for each of its columns."""
     return tabulator(program, arrays, order, dt)(theta)

@@ -7,7 +7,7 @@ from typing import Any
 
 from llvmlite import ir
 
-DOUBLE, INDEX, BIT = ir.DoubleType(), ir.IntType(64), ir.IntType(1)
+DOUBLE, INDEX = ir.DoubleType(), ir.IntType(64)
 _INT32 = ir.IntType(32)
 _CONTRACT = ("contract",)  # fused multiply-add, and none of the flags that would drop NaN or infinity
 
